@@ -30,6 +30,15 @@ class _File:
 
 def open_dicom(path: Path) -> StoredImage:
     """The only series in and below a folder, or the series that a file belongs to."""
+    return _stack(_only_series(path))
+
+
+def series_files(path: Path) -> list[Path]:
+    """The files of the series that `open_dicom` reads."""
+    return [file.path for file in _only_series(path)]
+
+
+def _only_series(path: Path) -> list[_File]:
     series = _find_series(path.rglob("*") if path.is_dir() else path.parent.iterdir())
     if path.is_file():
         series = [files for files in series if any(file.path == path for file in files)]
@@ -38,7 +47,7 @@ def open_dicom(path: Path) -> StoredImage:
     if len(series) > 1:
         listing = "\n".join(map(_describe, series))
         raise CarotidError(f"holds {len(series)} DICOM series; choose one by naming its file:\n{listing}")
-    return _stack(series[0])
+    return series[0]
 
 
 def _find_series(found: Iterable[Path]) -> list[list[_File]]:

@@ -52,6 +52,16 @@ def read_scan(path: str | Path) -> Scan:
         return Scan(array, stored.affine, stored.forms)
 
 
+def source_files(path: Path) -> list[Path]:
+    """Every file whose bytes decide the image at `path`, in a fixed order. Fails as `read_scan` would."""
+    with reading(path):
+        if _format(path) != "DICOM":
+            return [path]
+        from carotid_tf.imaging.dicom import series_files
+
+        return series_files(path)
+
+
 def read_labels(path: Path) -> LabelMap:
     """A 3D image of whole numbers, which may be all 0. It is uint8 if they fit, or else int32."""
     with reading(path):
