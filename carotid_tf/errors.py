@@ -1,11 +1,20 @@
 """The failures that a user can act on. The command prints them without a traceback."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 
 class CarotidError(Exception):
     """A failure whose message names the file, server or setting, and the cause."""
+
+
+@contextmanager
+def naming(about: object) -> Iterator[None]:
+    """Put the name of a file, or of whatever else is at fault, before each line of the block's failure."""
+    try:
+        yield
+    except CarotidError as error:
+        raise CarotidError("\n".join(f"{about}: {line}" for line in str(error).splitlines())) from error
 
 
 class Problems:
@@ -18,9 +27,10 @@ class Problems:
     def gather(self, about: str = "") -> Iterator[None]:
         """Note a failure of the block, under the heading `about`, and carry on after it."""
         try:
-            yield
+            with naming(about) if about else nullcontext():
+                yield
         except CarotidError as error:
-            self.messages += [f"{about}: {line}" if about else line for line in str(error).splitlines()]
+            self.messages += str(error).splitlines()
 
     def error(self) -> CarotidError:
         return CarotidError("\n".join(self.messages))

@@ -6,7 +6,7 @@ import numpy as np
 
 from carotid_tf.annotations.box_files import Box, read_box_file, slice_axis, slice_pieces
 from carotid_tf.annotations.box_sides import assign_sides
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
@@ -15,11 +15,9 @@ from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 def read_boxes(path: Path, scan: Scan) -> LabelMap:
     """Boxes in any format, with each side found from its place in the world."""
     boxes = read_box_file(path, scan.grid)
-    try:
+    with naming(path):
         _check_on_scan(boxes, scan.grid)
         sides = assign_sides(boxes)
-    except CarotidError as error:
-        raise CarotidError(f"{path}: {error}") from error
     labels = np.zeros_like(scan.array, np.uint8)
     for index in np.argsort(sides):
         shape = _thickened(boxes[index].shape, scan.grid)

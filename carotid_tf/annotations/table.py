@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from carotid_tf.annotations.text import read_text
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError, Problems, naming
 
 MAX_MEGABYTES = 10
 DELIMITERS = ",;\t"
@@ -53,13 +53,12 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     """
     text = read_text(path, MAX_MEGABYTES)
     try:
-        delimiter, header_line, header = _find_header(text, required)
-        records = ((line, cells) for line, cells in _records(text, delimiter) if line > header_line)
-        rows = _rows(records, header, [*required, *optional], delimiter)
+        with naming(path):
+            delimiter, header_line, header = _find_header(text, required)
+            records = ((line, cells) for line, cells in _records(text, delimiter) if line > header_line)
+            rows = _rows(records, header, [*required, *optional], delimiter)
     except csv.Error as error:
         raise CarotidError(f"{path}: is not a table: {error}") from error
-    except CarotidError as error:
-        raise CarotidError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from error
     if not rows:
         raise CarotidError(f"{path}: has no rows below its header")
     return rows

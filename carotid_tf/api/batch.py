@@ -12,13 +12,13 @@ from carotid_tf import __version__
 from carotid_tf.api.inputs import output_stems
 from carotid_tf.engine.runtime import usable_cores
 from carotid_tf.engine.workers import workers_at
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.files import drafts_in, fingerprint, write_json, writing
 from carotid_tf.imaging import bids
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import naming, read_sidecar, sidecar_path
+from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
 from carotid_tf.progress import Meter, say
 
 MASK = "_dseg.nii.gz"

@@ -7,8 +7,10 @@ from statistics import fmean
 
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import read_labels
-from carotid_tf.measure.mask_files import find_masks, mask_name, read_carotids, read_sidecar
+from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import Scores, score_carotids, score_spaces
+from carotid_tf.outputs.names import find_masks, mask_name
+from carotid_tf.outputs.sidecars import read_sidecar
 
 KINDS = {"ica": (read_carotids, score_carotids), "pvs": (read_labels, score_spaces)}
 

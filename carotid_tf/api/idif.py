@@ -6,12 +6,12 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from carotid_tf.engine.runtime import limit_threads
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.sides import NOT_SCORED
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.arteries import artery_volumes_mm3
-from carotid_tf.measure.mask_files import naming, read_carotids
+from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.regions import labelled_points_mm
 from carotid_tf.pet.blood import plan_files, write_blood
 from carotid_tf.pet.input_function import SURROUNDINGS_MM, derive_input_function

@@ -12,8 +12,9 @@ from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.arteries import LABEL_COLOURS, STRETCH_MM, measure_arteries, trace_arteries
 from carotid_tf.measure.centerline import Centerline
-from carotid_tf.measure.mask_files import find_masks, read_carotids
+from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.mesh import surface_mesh, write_meshes
+from carotid_tf.outputs.names import find_masks
 
 MARKUPS_SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/"

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from carotid_tf.api.inputs import output_stems
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import write_table
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import naming
 from carotid_tf.phantoms.brain import BrainPhantom, simulate_brain
 from carotid_tf.phantoms.brain_anatomy import real_anatomy, synthetic_anatomy
 from carotid_tf.progress import Meter

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.files import write_json, write_table
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import naming
 from carotid_tf.measure.wall import Thickness
 from carotid_tf.phantoms.neck import Neck, simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees

@@ -7,11 +7,12 @@ import numpy as np
 from isal import igzip
 
 from carotid_tf.api.idif import arteries_of
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import atomic, write_json
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import naming, read_carotids, sidecar_path
+from carotid_tf.measure.mask_files import read_carotids
+from carotid_tf.outputs.sidecars import sidecar_path
 from carotid_tf.pet.blood import write_columns
 from carotid_tf.pet.lumen import check_fwhm
 from carotid_tf.phantoms.head import simulate_head

@@ -8,8 +8,9 @@ from carotid_tf.annotations.cohort import read_cohort
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import read_labels, scan_name
-from carotid_tf.measure.mask_files import find_masks, read_sidecar
 from carotid_tf.measure.wall import Wall
+from carotid_tf.outputs.names import find_masks
+from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.progress import say
 from carotid_tf.wall.nnunet_dataset import IGNORE
 from carotid_tf.wall.scores import SectionScore, by_plane, score_sections, summary

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.imaging.nifti import open_mgh, open_nifti
 from carotid_tf.imaging.stored import StoredImage, check_voxel_count
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
@@ -87,10 +87,8 @@ def check_field_of_view(grid: Grid, limit_mm: int = MAX_FIELD_OF_VIEW_MM) -> Non
 def reading(path: Path) -> Iterator[None]:
     """Name the file in any failure to read it."""
     try:
-        with np.errstate(over="ignore", invalid="ignore"):
+        with naming(path), np.errstate(over="ignore", invalid="ignore"):
             yield
-    except CarotidError as error:
-        raise CarotidError(f"{path}: {error}") from error
     except OSError as error:
         raise CarotidError(f"{path}: cannot be read: {error.strerror or error}") from error
     except MemoryError as error:

@@ -12,7 +12,7 @@ from carotid_tf.imaging.nifti import nifti_volumes, open_nifti
 from carotid_tf.imaging.read import check_field_of_view, reading
 from carotid_tf.imaging.stored import StoredImage
 from carotid_tf.imaging.volume import Grid, Scan
-from carotid_tf.measure.mask_files import read_sidecar, sidecar_path
+from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
 
 # Converters round times to whole seconds.
 OVERLAP_TOLERANCE_S = 1.0

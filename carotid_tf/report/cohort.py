@@ -20,7 +20,8 @@ from carotid_tf.files import atomic, fingerprint, write_json
 from carotid_tf.imaging.read import read_labels, read_scan
 from carotid_tf.imaging.volume import LabelMap, Volume
 from carotid_tf.measure.arteries import FIGURES, LABEL_COLOURS, measure_arteries, trace_arteries
-from carotid_tf.measure.mask_files import mask_name, read_sidecar
+from carotid_tf.outputs.names import mask_name
+from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.progress import Meter
 from carotid_tf.report.crop import crop_to_view
 from carotid_tf.report.page import write_page

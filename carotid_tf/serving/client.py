@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from carotid_tf.engine.runtime import start_keras
-from carotid_tf.errors import CarotidError
-from carotid_tf.measure.mask_files import naming
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.serving.rest import Rest
 from carotid_tf.serving.saved import identity_in
 from carotid_tf.serving.transport import (

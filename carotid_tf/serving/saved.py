@@ -11,9 +11,8 @@ import numpy as np
 
 from carotid_tf import __version__
 from carotid_tf.engine.runtime import start_keras
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.ica.arteries import Finder
-from carotid_tf.measure.mask_files import naming
 from carotid_tf.serving.window import read_window, window_request
 
 FORMAT = 1

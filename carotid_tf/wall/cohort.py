@@ -7,12 +7,11 @@ from carotid_tf.annotations.centerlines import Centerline, read_centerline
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.annotations.contours import Section
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, Scan
-from carotid_tf.measure.mask_files import naming
 
 COLUMNS = ("image", "centerline", "contours")
 MOST_VOXELS = 200_000_000  # At the network's spacing. Segmenting takes some 50 bytes for each.

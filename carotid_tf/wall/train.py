@@ -11,10 +11,10 @@ from carotid_tf.engine.patch_fit import patch_fit
 from carotid_tf.engine.patches import random_batch
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.workers import Workers
+from carotid_tf.errors import naming
 from carotid_tf.files import write_table
 from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.resample import resample
-from carotid_tf.measure.mask_files import naming
 from carotid_tf.measure.wall import Wall
 from carotid_tf.networks.nn_unet import nn_unet
 from carotid_tf.progress import Meter
