@@ -8,10 +8,10 @@ from carotid_tf.annotations.cohort import Case, read_cohort
 from carotid_tf.annotations.table import read_table
 from carotid_tf.files import write_table
 from carotid_tf.imaging.read import read_labels
-from carotid_tf.imaging.sides import NOT_SCORED
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.phantoms.head import simulate_head
+from carotid_tf.vessel.sides import NOT_SCORED
 
 PHANTOM_SEED = 9999
 ANNOTATIONS = ("boxes", "loose", "tight", "sparse", "masks")

@@ -20,12 +20,12 @@ from carotid_tf.api.idif import idif
 from carotid_tf.api.phantom_pet import phantom_pet
 from carotid_tf.imaging.read import read_labels, scan_name
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.sides import NOT_SCORED, SIDES
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.pet.lumen import FWHM_PER_SIGMA
 from carotid_tf.pet.series import open_series
+from carotid_tf.vessel.sides import NOT_SCORED, SIDES
 
 FWHMS_MM = (7, 6, 5, 4)
 SHIFT_MM = TURN_DEGREES = 5

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from carotid_tf.api.measure import measure_masks
 from carotid_tf.imaging.volume import Grid, LabelMap
-from carotid_tf.measure.centerline import trace_centerline
+from carotid_tf.measure.calibre import trace_calibre
 
 LENGTH_MM = 80
 ALONG_MM = np.linspace(0, LENGTH_MM, 1601)
@@ -50,13 +50,13 @@ def voxelise(line_mm, radius_mm, spacing_mm, random):
 
 
 def errors(line_mm, radius_mm, mask):
-    line = trace_centerline(mask, 1)
-    true_mm = 2 * radius_mm[KDTree(line_mm).query(line.points_mm)[1]]
+    line = trace_calibre(mask, 1)
+    true_mm = 2 * radius_mm[KDTree(line_mm).query(line.centerline.points_mm)[1]]
     return [
         np.nanmean(line.diameter_mm - true_mm),
         np.nanmin(line.diameter_mm) - 2 * radius_mm.min(),
         np.nanmax(np.abs(line.diameter_mm - true_mm)),
-        100 * (line.along_mm[-1] / LENGTH_MM - 1),
+        100 * (line.centerline.length_mm / LENGTH_MM - 1),
         100 * (line.volume_mm3.sum() / np.trapezoid(np.pi * radius_mm**2, ALONG_MM) - 1),
     ]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from carotid_tf.annotations.box_files import Box
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.sides import LEFT, RIGHT
+from carotid_tf.vessel.sides import LEFT, RIGHT
 
 # At one height an artery winds less far sideways than this, and in the neck the two lie further apart.
 ONE_ARTERY_MM = 35

@@ -8,8 +8,8 @@ from carotid_tf.annotations.box_files import Box, read_box_file, slice_axis, sli
 from carotid_tf.annotations.box_sides import assign_sides
 from carotid_tf.errors import CarotidError, naming
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
+from carotid_tf.vessel.sides import SIDES
 
 
 def read_boxes(path: Path, scan: Scan) -> LabelMap:
@@ -51,10 +51,7 @@ def boxes_around(mask: LabelMap, margin_mm: float = 1.0, every: int = 1) -> Labe
 
 
 def _check_on_scan(boxes: list[Box], grid: Grid) -> None:
-    centres_ijk = grid.to_voxel([box.shape.grid.centre_mm for box in boxes])
-    outside = np.flatnonzero(
-        ~((centres_ijk >= -0.5) & (centres_ijk <= np.array(grid.shape) - 0.5)).all(axis=1)
-    )
+    outside = np.flatnonzero(~grid.contains([box.shape.grid.centre_mm for box in boxes]))
     if len(outside):
         raise CarotidError(
             f"{len(outside)} of {len(boxes)} boxes lie outside the scan, such as {boxes[outside[0]].name}; "

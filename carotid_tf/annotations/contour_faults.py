@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from skimage.measure import points_in_poly
 
-from carotid_tf.annotations.centerlines import Centerline, is_inside
 from carotid_tf.annotations.contours import FEWEST_POINTS, Section, read_sections
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import Grid
 from carotid_tf.progress import say
+from carotid_tf.vessel.tree import VesselTree
 
 MOST_POINTS = 2000
 FLAT_WITHIN_MM = 1.0
@@ -19,7 +19,7 @@ WIDTHS_MM = (0.3, 40)
 SHARE_WITHIN_OUTER = 0.75  # Where a wall is thin, contours that were drawn one by one may touch.
 
 
-def read_sound_sections(path: Path, grid: Grid, centerline: Centerline | None = None) -> list[Section]:
+def read_sound_sections(path: Path, grid: Grid, centerline: VesselTree | None = None) -> list[Section]:
     """The complete sections. The others are skipped by name, and all faults are raised at once."""
     sections = read_sections(path, grid)
     for section in sections:
@@ -38,12 +38,12 @@ def read_sound_sections(path: Path, grid: Grid, centerline: Centerline | None = 
     return complete
 
 
-def _faults(section: Section, grid: Grid, centerline: Centerline | None) -> Iterator[str]:
+def _faults(section: Section, grid: Grid, centerline: VesselTree | None) -> Iterator[str]:
     contours = {"inner": section.inner_mm, "outer": section.outer_mm}
     faults = [f"its {side} contour {fault}" for side, points in contours.items() if (fault := _fault(points))]
     yield from faults
     both_mm = np.vstack([section.inner_mm, section.outer_mm])
-    if not is_inside(both_mm, grid).all():
+    if not grid.contains(both_mm).all():
         yield "it lies outside the scan, wholly or in part"
     if centerline:
         distance_mm = np.linalg.norm(centerline.points_mm - section.centre_mm, axis=1).min()

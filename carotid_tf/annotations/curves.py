@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 from carotid_tf.annotations.markups import MAX_MEGABYTES, Markup, markup_files, read_markups
 from carotid_tf.annotations.text import read_text
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.tube import arc_length_mm
+from carotid_tf.vessel.polyline import arc_length_mm
 
 SAMPLES_PER_SEGMENT = 10  # As Slicer draws.
 DENSE_POINTS = 100  # A curve with this many control points is smooth as it is.

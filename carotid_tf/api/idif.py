@@ -8,7 +8,6 @@ from nibabel.affines import apply_affine
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.imaging.read import read_scan
-from carotid_tf.imaging.sides import NOT_SCORED
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.arteries import artery_volumes_mm3
 from carotid_tf.measure.mask_files import read_carotids
@@ -18,6 +17,7 @@ from carotid_tf.pet.input_function import SURROUNDINGS_MM, derive_input_function
 from carotid_tf.pet.lumen import check_fwhm
 from carotid_tf.pet.series import StoredSeries, open_series
 from carotid_tf.progress import say
+from carotid_tf.vessel.sides import NOT_SCORED
 
 INHERITED_KEYS = ("TimeZero", "ImageDecayCorrected", "ImageDecayCorrectionTime")
 
@@ -84,8 +84,7 @@ def arteries_of(head: Scan, mask: LabelMap | None) -> LabelMap:
     mask = mask.with_array(mask.array * (mask.array != NOT_SCORED))
     if not any(artery_volumes_mm3(mask).values()):
         raise CarotidError("is empty")
-    points_ijk = head.grid.to_voxel(labelled_points_mm(mask))
-    if ((points_ijk > -1) & (points_ijk < head.grid.shape)).all(axis=1).mean() < 0.5:
+    if head.grid.contains(labelled_points_mm(mask)).mean() < 0.5:
         raise CarotidError("lies outside the T1; it must be in the T1's space")
     return mask
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.files import write_json, write_table
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.arteries import LABEL_COLOURS, STRETCH_MM, measure_arteries, trace_arteries
-from carotid_tf.measure.centerline import Centerline
+from carotid_tf.measure.calibre import Calibre
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.mesh import surface_mesh, write_meshes
 from carotid_tf.outputs.names import find_masks
+from carotid_tf.vessel.sides import SIDES
 
 MARKUPS_SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/"
@@ -45,7 +45,7 @@ def measure_masks(
             mask = read_carotids(path)
             with problems.gather(str(path)):
                 arteries = trace_arteries(mask)
-                lines = {side: artery.centerline for side, artery in arteries.items() if artery.centerline}
+                lines = {side: artery.calibre for side, artery in arteries.items() if artery.calibre}
                 _write_shapes(name, mask, lines, out)
                 figures = measure_arteries(arteries, stretch_mm)
                 rows += [{"name": name, "side": side, **_rounded(figures[side])} for side in SIDES]
@@ -61,21 +61,22 @@ def _rounded(figures: dict[str, Any]) -> Row:
     return {name: None if value is None else round(value, 3) for name, value in figures.items()}
 
 
-def _profile(name: str, side: str, line: Centerline) -> list[Row]:
-    table = np.column_stack([line.along_mm, line.points_mm, line.diameter_mm]).round(3)
-    whole = table[np.isfinite(line.diameter_mm)].tolist()
+def _profile(name: str, side: str, line: Calibre) -> list[Row]:
+    table = np.column_stack([line.from_top_mm, line.centerline.points_mm, line.diameter_mm]).round(3)
+    whole = table[np.isfinite(line.diameter_mm)][::-1].tolist()
     return [dict(zip(PROFILE_COLUMNS, [name, side, *values], strict=True)) for values in whole]
 
 
-def _write_shapes(name: str, mask: LabelMap, lines: dict[str, Centerline], out: Path) -> None:
+def _write_shapes(name: str, mask: LabelMap, lines: dict[str, Calibre], out: Path) -> None:
     curves = [_curve(side, line) for side, line in lines.items()]
     write_json(out / f"{name}_centerline.mrk.json", {"@schema": MARKUPS_SCHEMA, "markups": curves})
     meshes = [surface_mesh(mask, label) for label in LABEL_COLOURS]
     write_meshes(meshes, list(LABEL_COLOURS.values()), out / f"{name}_surface.ply")
 
 
-def _curve(side: str, line: Centerline) -> dict[str, Any]:
-    points_mm = np.vstack([line.points_mm[:-2:4], line.points_mm[-1]]).round(3).tolist()
+def _curve(side: str, line: Calibre) -> dict[str, Any]:
+    downwards_mm = line.centerline.points_mm[::-1]
+    points_mm = np.vstack([downwards_mm[:-2:4], downwards_mm[-1]]).round(3).tolist()
     return {
         "type": "Curve",
         "name": side,

@@ -11,9 +11,9 @@ from carotid_tf.api.models import NamedFinder, open_finder
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.ica.arteries import find_arteries
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
+from carotid_tf.vessel.sides import SIDES
 
 PROBABILITIES, BOXES = "_probseg.nii.gz", "_boxes.nii.gz"
 

@@ -1,7 +1,7 @@
 """From a scan to its two arteries, or to the reason why they cannot be there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.search import MIDLINE_OVERLAP_MM
-from carotid_tf.ica.tracking import along, track_artery
-from carotid_tf.imaging.resample import canonical_grid, resample
-from carotid_tf.imaging.sides import SIDES
-from carotid_tf.imaging.tube import Tube, arc_length_mm
+from carotid_tf.ica.tracking import track_artery
+from carotid_tf.imaging.resample import canonical_grid, resample, values_at
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
+from carotid_tf.vessel.sides import SIDES
+from carotid_tf.vessel.tube import Tube
 
 # A head at 1 mm in RAS order to a window's probabilities and its corner: a local model or a server.
 Finder = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -62,14 +62,14 @@ def _track_both(window: Scan) -> list[Artery]:
     ]
     found = [_judge(tube, window) for tube in tubes if tube]
     if len(found) == 2:
-        apart_mm = KDTree(found[0].tube.centerline_mm).query(found[1].tube.centerline_mm)[0]
+        apart_mm = KDTree(found[0].tube.points_mm).query(found[1].tube.points_mm)[0]
         if np.mean(apart_mm < CLOSEST_MM) > 0.25:
             return [max(found, key=lambda artery: artery.sure_mm)]
     return found
 
 
 def _judge(tube: Tube, window: Scan) -> Artery:
-    length_mm, probabilities = float(arc_length_mm(tube.centerline_mm)[-1]), along(tube.centerline_mm, window)
+    length_mm, probabilities = tube.centerline.length_mm, values_at(window, tube.points_mm)
     return Artery(
         tube, length_mm, float(probabilities.mean()), length_mm * float(np.mean(probabilities > 0.5))
     )
@@ -89,11 +89,11 @@ def _plausible(found: list[Artery], head: Scan, height_mm: float) -> dict[str, A
 
 def _side_of_head(tube: Tube, head: Scan) -> str:
     """Which side of the tissue's centre a lone artery lies on, wherever the head is in the scan."""
-    _, *level = head.grid.around(tube.centerline_mm)
+    _, *level = head.grid.around(tube.points_mm)
     tissue = head.array[(np.s_[:], *level)]
     profile = (tissue > tissue.mean()).sum(axis=(1, 2))
     middle = ndimage.center_of_mass(profile)[0]
-    return "left" if head.grid.to_voxel(tube.centerline_mm)[:, 0].mean() < middle else "right"
+    return "left" if head.grid.to_voxel(tube.points_mm)[:, 0].mean() < middle else "right"
 
 
 def _flags(arteries: dict[str, Artery], scan: Scan, height_mm: float) -> list[str]:
@@ -111,7 +111,7 @@ def _mask(arteries: dict[str, Artery], window: Scan, scan: Scan) -> LabelMap:
     """Each artery's tube and the probabilities round it, averaged, on the scan's own grid."""
     labels = np.zeros_like(scan.array, np.uint8)
     for side, artery in arteries.items():
-        region = scan.grid.around(artery.tube.centerline_mm, 2 * artery.tube.radius_mm.max())
+        region = scan.grid.around(artery.tube.points_mm, 2 * artery.tube.radius_mm.max())
         if labels[region].size:
             labels[region][_lumen(artery.tube, window, scan.grid.crop(region))] = SIDES[side]
     return LabelMap(labels, scan.affine, scan.forms)
@@ -119,7 +119,7 @@ def _mask(arteries: dict[str, Artery], window: Scan, scan: Scan) -> LabelMap:
 
 def _lumen(tube: Tube, window: Scan, grid: Grid) -> np.ndarray:
     filled = tube.fill(grid)
-    near = np.argwhere(replace(tube, radius_mm=tube.radius_mm + 1).fill(grid) > 0.5)
-    filled[tuple(near.T)] += along(grid.to_world(near), window)
+    near = np.argwhere(tube.widened(1).fill(grid) > 0.5)
+    filled[tuple(near.T)] += values_at(window, grid.to_world(near))
     pieces, _ = ndimage.label(filled / 2 > MASK_LEVEL, np.ones((3, 3, 3)))
     return pieces == np.bincount(pieces[pieces > 0], minlength=2)[1:].argmax() + 1

@@ -11,8 +11,8 @@ from scipy import ndimage, optimize
 from scipy.interpolate import BSpline
 from skimage.graph import route_through_array
 
-from carotid_tf.imaging.tube import evenly_spaced
 from carotid_tf.imaging.volume import LabelMap
+from carotid_tf.vessel.polyline import evenly_spaced
 
 KNOT_MM = 2.5
 EDGE_SD_MM = 0.6  # How well a box's edge is drawn.

@@ -9,12 +9,12 @@ from carotid_tf.annotations.cohort import Case
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import Grid, LabelMap
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.recipes.ica import IcaRecipe
 from carotid_tf.recipes.training import pooling_factor
+from carotid_tf.vessel.sides import SIDES
 
 # Room for the locator's error and for a turned head.
 WINDOW_MARGIN_MM = np.array([6, 10, 10])

@@ -16,11 +16,11 @@ from carotid_tf.ica.tube_radius import tube_on_image
 from carotid_tf.imaging.intensity import eight_bits, grey_range
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid, resample
-from carotid_tf.imaging.sides import SIDES
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Forms, Grid, LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.recipes.ica import IcaRecipe
+from carotid_tf.vessel.sides import SIDES
+from carotid_tf.vessel.tube import Tube
 
 MARGIN_MM = 16  # Round the window, for patches to turn in.
 LONE_ARTERY_REACH_MM = 12
@@ -111,7 +111,7 @@ def _with_sleeves(boxes: np.ndarray, tubes: dict[int, Tube], grid: Grid, drawn: 
     for side, tube in tubes.items():
         spanned = grid.around(drawn.grid.crop(bounding_region(drawn.array == side)).corners_mm, -0.5)[2]
         missing = ~(boxes == side).any(axis=(0, 1)) & (heights >= spanned.start) & (heights < spanned.stop)
-        sleeve = Tube(tube.centerline_mm, np.full(len(tube.radius_mm), UNBOXED_REACH_MM)).fill(grid) > 0.5
+        sleeve = Tube.about(tube.points_mm, UNBOXED_REACH_MM).fill(grid) > 0.5
         filled[sleeve & missing] = side
     return filled
 

@@ -11,10 +11,10 @@ from carotid_tf.engine.patches import UNKNOWN, Patch, blur, restyle, sample, smo
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.search import tissue_gain
 from carotid_tf.ica.tracking import track_artery
-from carotid_tf.imaging.sides import RIGHT, SIDES
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.recipes.ica import Student
+from carotid_tf.vessel.sides import RIGHT, SIDES
 
 LATTICE_VOXELS = 4
 
@@ -58,7 +58,7 @@ def _arteries(head: Head, labels: np.ndarray) -> list[_LeftArtery]:
         mirror = np.s_[:: -1 if side == RIGHT else 1]
         own = Scan((labels * (head.side == side))[mirror], np.eye(4))
         if own.array.any() and (tube := track_artery(own.crop(bounding_region(own.array > 0, margin=3)))):
-            arteries.append(_LeftArtery(head.image[mirror], gain, target[mirror], tube.centerline_mm[::-1]))
+            arteries.append(_LeftArtery(head.image[mirror], gain, target[mirror], tube.points_mm[::-1]))
     return arteries
 
 

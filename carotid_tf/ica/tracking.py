@@ -5,9 +5,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.graph import MCP_Geometric
 
-from carotid_tf.imaging.resample import canonical_grid, resample
-from carotid_tf.imaging.tube import Tube, arc_length_mm, evenly_spaced
+from carotid_tf.imaging.resample import canonical_grid, resample, values_at
 from carotid_tf.imaging.volume import Scan
+from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.tube import Tube
 
 STEP_MM = 1.0
 COARSE_MM = 2.0
@@ -26,7 +27,7 @@ def track_artery(probabilities: Scan) -> Tube | None:
     if len(path_mm) < 3:
         return None
     centerline_mm = recentre(path_mm, probabilities)
-    return Tube(centerline_mm, _radius_mm(centerline_mm, probabilities))
+    return Tube.about(centerline_mm, _radius_mm(centerline_mm, probabilities))
 
 
 def recentre(centerline_mm: np.ndarray, weights: Scan) -> np.ndarray:
@@ -43,12 +44,6 @@ def recentre(centerline_mm: np.ndarray, weights: Scan) -> np.ndarray:
         sums = ndimage.gaussian_filter1d(sums, SMOOTH_MM / STEP_MM, axis=0)
         centerline_mm = centerline_mm + sums[:, :3] / (sums[:, 3:] + 0.1)
     return centerline_mm
-
-
-def along(centerline_mm: np.ndarray, image: Scan) -> np.ndarray:
-    """The image's values at world points."""
-    points_ijk = np.moveaxis(image.grid.to_voxel(centerline_mm), -1, 0)
-    return ndimage.map_coordinates(image.array, points_ijk, np.float32, order=1, mode="nearest")
 
 
 def _likeliest_path(coarse: Scan) -> np.ndarray:
@@ -84,7 +79,7 @@ def _radius_mm(centerline_mm: np.ndarray, probabilities: Scan) -> np.ndarray:
     voxels = np.argwhere(probabilities.array > 0.5)
     distance_mm, nearest = KDTree(centerline_mm).query(probabilities.grid.to_world(voxels))
     counts = np.bincount(nearest[distance_mm < REACH_MM], minlength=len(centerline_mm))
-    trust = along(centerline_mm, probabilities) ** 8 + 1e-9
+    trust = values_at(probabilities, centerline_mm) ** 8 + 1e-9
     trust[[0, -1]] = 1e-9  # The ends also gather what lies beyond them.
     volume_mm3, length_mm = (
         ndimage.gaussian_filter1d(trust * values, RADIUS_SMOOTH_MM / STEP_MM) + 0.1 * np.mean(trust * values)

@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from carotid_tf.ica.heads import Head, fill_tubes
 from carotid_tf.ica.tracking import recentre
-from carotid_tf.imaging.sides import SIDES
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Scan
+from carotid_tf.vessel.sides import SIDES
+from carotid_tf.vessel.tube import Tube
 
 DISK = ndimage.generate_binary_structure(2, 1)[..., None]  # Of radius 1, within a slice.
 
@@ -59,8 +59,8 @@ def update_labels(head: Head, probabilities: np.ndarray, erode: bool, iou: float
 
 
 def _follow(tube: Tube, votes: Scan) -> Tube:
-    centerline_mm = recentre(tube.centerline_mm, votes)
-    return Tube(centerline_mm, np.full(len(centerline_mm), tube.radius_mm.mean()))
+    centerline_mm = recentre(tube.points_mm, votes)
+    return Tube.about(centerline_mm, tube.radius_mm.mean())
 
 
 def _slice_iou(mask: np.ndarray, other: np.ndarray) -> np.ndarray:

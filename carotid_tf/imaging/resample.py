@@ -6,7 +6,7 @@ import numpy as np
 from nibabel.orientations import io_orientation
 from scipy import ndimage
 
-from carotid_tf.imaging.volume import Grid, Volume
+from carotid_tf.imaging.volume import Grid, Scan, Volume
 
 AnyVolume = TypeVar("AnyVolume", bound=Volume)
 
@@ -40,6 +40,12 @@ def resample(volume: AnyVolume, grid: Grid) -> AnyVolume:
     else:
         array = _resample_oblique(volume, grid)
     return type(volume)(array, grid.affine)
+
+
+def values_at(scan: Scan, points_mm: np.ndarray) -> np.ndarray:
+    """The scan interpolated linearly at world points [..., xyz]. Beyond its edge, the edge goes on."""
+    points_ijk = np.moveaxis(scan.grid.to_voxel(points_mm), -1, 0)
+    return ndimage.map_coordinates(scan.array, points_ijk, np.float32, order=1, mode="nearest")
 
 
 def _is_parallel(to_source: np.ndarray, shape: tuple[int, ...]) -> bool:

@@ -40,11 +40,21 @@ class Grid:
         """The eight outer corners of the outermost voxels."""
         return self.to_world(np.array(list(np.ndindex(2, 2, 2))) * self.shape - 0.5)
 
+    @property
+    def points_mm(self) -> np.ndarray:
+        """[i, j, k, xyz]: the centre of every voxel."""
+        return self.to_world(np.moveaxis(np.indices(self.shape), 0, -1))
+
     def to_world(self, points_ijk: ArrayLike) -> np.ndarray:
         return np.asarray(points_ijk) @ self.affine[:3, :3].T + self.affine[:3, 3]
 
     def to_voxel(self, points_mm: ArrayLike) -> np.ndarray:
         return (np.asarray(points_mm) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def contains(self, points_mm: ArrayLike) -> np.ndarray:
+        """Whether each point lies in one of the voxels."""
+        points_ijk = self.to_voxel(points_mm)
+        return ((points_ijk >= -0.5) & (points_ijk <= np.array(self.shape) - 0.5)).all(axis=-1)
 
     def around(self, points_mm: ArrayLike, margin_mm: float = 0) -> tuple[slice, ...]:
         """The part of this grid that holds the points and a margin. It is empty if they lie outside."""

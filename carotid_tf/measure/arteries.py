@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap
-from carotid_tf.measure.centerline import Centerline, trace_centerline
+from carotid_tf.measure.calibre import Calibre, trace_calibre
+from carotid_tf.vessel.sides import SIDES
 
 STRETCH_MM = 40.0
 LARGEST_ARTERY_MM3 = 40_000  # About ten times a carotid from the bifurcation up.
@@ -18,15 +18,17 @@ Figures = dict[str, float | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Artery:
+class TracedArtery:
     volume_mm3: float
-    centerline: Centerline | None
+    calibre: Calibre | None
 
 
-def trace_arteries(mask: LabelMap) -> dict[str, Artery]:
+def trace_arteries(mask: LabelMap) -> dict[str, TracedArtery]:
     """Both arteries, by side."""
     volumes_mm3 = artery_volumes_mm3(mask)
-    return {side: Artery(volumes_mm3[side], trace_centerline(mask, label)) for side, label in SIDES.items()}
+    return {
+        side: TracedArtery(volumes_mm3[side], trace_calibre(mask, label)) for side, label in SIDES.items()
+    }
 
 
 def artery_volumes_mm3(mask: LabelMap) -> dict[str, float]:
@@ -42,7 +44,7 @@ def artery_volumes_mm3(mask: LabelMap) -> dict[str, float]:
     return volumes_mm3
 
 
-def measure_arteries(arteries: dict[str, Artery], stretch_mm: float = STRETCH_MM) -> dict[str, Figures]:
+def measure_arteries(arteries: dict[str, TracedArtery], stretch_mm: float = STRETCH_MM) -> dict[str, Figures]:
     """By side: the figures of the whole artery and of the comparable stretch, and the pair's asymmetry.
 
     The stretch runs from the upper end to where the centerline first lies `stretch_mm` from it, in a
@@ -50,10 +52,10 @@ def measure_arteries(arteries: dict[str, Artery], stretch_mm: float = STRETCH_MM
     """
     sides: dict[str, Figures] = {}
     for side, artery in arteries.items():
-        line = artery.centerline
-        stretch = _figures(line, _stretch_end_mm(line, stretch_mm))
+        calibre = artery.calibre
+        stretch = _figures(calibre, _stretch_end_mm(calibre, stretch_mm))
         sides[side] = {
-            **_figures(line, line.along_mm[-1] if line else None),
+            **_figures(calibre, calibre.centerline.length_mm if calibre else None),
             "volume_mm3": artery.volume_mm3,
             "stretch_span_mm": stretch_mm,
             **{f"stretch_{name}": value for name, value in stretch.items()},
@@ -67,24 +69,26 @@ def measure_arteries(arteries: dict[str, Artery], stretch_mm: float = STRETCH_MM
     return sides
 
 
-def _stretch_end_mm(line: Centerline | None, span_mm: float) -> float | None:
-    if line is None:
+def _stretch_end_mm(calibre: Calibre | None, span_mm: float) -> float | None:
+    if calibre is None:
         return None
-    reach_mm = np.maximum.accumulate(np.linalg.norm(line.points_mm - line.points_mm[0], axis=1))
-    return float(np.interp(span_mm, reach_mm, line.along_mm)) if reach_mm[-1] >= span_mm else None
+    downwards_mm = calibre.centerline.points_mm[::-1]
+    reach_mm = np.maximum.accumulate(np.linalg.norm(downwards_mm - downwards_mm[0], axis=1))
+    return float(np.interp(span_mm, reach_mm, calibre.from_top_mm[::-1])) if reach_mm[-1] >= span_mm else None
 
 
-def _figures(line: Centerline | None, length_mm: float | None) -> Figures:
-    """The figures of the first `length_mm` of a centerline."""
-    if line is None or length_mm is None:
+def _figures(calibre: Calibre | None, length_mm: float | None) -> Figures:
+    """The figures of the top `length_mm` of an artery."""
+    if calibre is None or length_mm is None:
         return dict.fromkeys(FIGURES)
-    along_mm = line.along_mm
-    end_mm = [np.interp(length_mm, along_mm, axis) for axis in line.points_mm.T]
-    diameters_mm = line.diameter_mm[(along_mm <= length_mm) & np.isfinite(line.diameter_mm)]
+    line, from_top_mm = calibre.centerline, calibre.from_top_mm[::-1]
+    chord_mm = np.linalg.norm(line.at(line.length_mm - length_mm)[0] - line.points_mm[-1])
+    diameters_mm = calibre.diameter_mm[(calibre.from_top_mm <= length_mm) & np.isfinite(calibre.diameter_mm)]
+    volumes_mm3 = np.cumsum(calibre.volume_mm3[::-1])
     return {
-        "volume_mm3": float(np.interp(length_mm, along_mm + along_mm[1] / 2, np.cumsum(line.volume_mm3))),
+        "volume_mm3": float(np.interp(length_mm, from_top_mm + from_top_mm[1] / 2, volumes_mm3)),
         "length_mm": float(length_mm),
         "mean_diameter_mm": float(diameters_mm.mean()) if len(diameters_mm) else None,
         "min_diameter_mm": float(diameters_mm.min()) if len(diameters_mm) else None,
-        "tortuosity": float(length_mm / np.linalg.norm(end_mm - line.points_mm[0])),
+        "tortuosity": float(length_mm / chord_mm),
     }

@@ -6,9 +6,9 @@ import numpy as np
 
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.read import read_labels
-from carotid_tf.imaging.sides import NOT_SCORED
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.outputs.sidecars import read_sidecar
+from carotid_tf.vessel.sides import NOT_SCORED
 
 
 def read_carotids(path: Path) -> LabelMap:

@@ -11,9 +11,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.sides import NOT_SCORED, SIDES
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.regions import bounding_region
+from carotid_tf.vessel.sides import NOT_SCORED, SIDES
 
 Scores = dict[str, dict[str, float]]
 

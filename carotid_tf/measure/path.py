@@ -11,7 +11,7 @@ LONGEST_GAP_MM = 10
 
 
 def middle_path(vessel: LabelMap) -> tuple[np.ndarray, np.ndarray]:
-    """The longest path through a boolean mask, from its upper end, and the points of the voxels joined to it.
+    """The longest path through a boolean mask, from its lower end, and the points of the voxels joined to it.
 
     It crosses gaps up to `LONGEST_GAP_MM`. Steps near the wall cost more, so where two limbs of a bend
     touch, it still goes round.
@@ -28,7 +28,7 @@ def middle_path(vessel: LabelMap) -> tuple[np.ndarray, np.ndarray]:
     joined = pieces == np.bincount(pieces).argmax()
     one_end = _longest_from(int(np.argmax(depth_mm * joined)), costs, points_mm)[-1]
     path_mm = points_mm[_longest_from(one_end, costs, points_mm)]
-    return (path_mm if path_mm[0, 2] >= path_mm[-1, 2] else path_mm[::-1]), points_mm[joined]
+    return (path_mm if path_mm[0, 2] < path_mm[-1, 2] else path_mm[::-1]), points_mm[joined]
 
 
 def _graph(first: np.ndarray, second: np.ndarray, weights: np.ndarray, size: int) -> sparse.csr_array:

@@ -5,21 +5,14 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import find_contours, grid_points_in_poly
 
-from carotid_tf.imaging.tube import evenly_spaced
 from carotid_tf.imaging.volume import Grid
 from carotid_tf.measure.overlap import dice, surface_distances
 from carotid_tf.measure.wall import LABELS, LUMEN, WALL, Wall
+from carotid_tf.vessel.polyline import evenly_spaced
+from carotid_tf.vessel.sections import plane
 
 SCORING_PIXEL_MM = 0.1
 SCORING_MARGIN_MM = 8  # Room for a second vessel, and for a bad mistake.
-
-
-def plane(centre_mm: np.ndarray, normal: np.ndarray, pixels: int, pixel_mm: float) -> Grid:
-    """A square grid, one voxel thick, at right angles to the unit vector `normal`."""
-    across = np.cross(np.eye(3)[np.abs(normal).argmin()], normal)
-    across /= np.linalg.norm(across)
-    axes = np.column_stack([across, np.cross(normal, across), normal])
-    return Grid.centred((pixels, pixels, 1), axes * pixel_mm, centre_mm)
 
 
 def fill_contours(inner_mm: np.ndarray, outer_mm: np.ndarray, grid: Grid, edge_mm: float = 0) -> Wall:

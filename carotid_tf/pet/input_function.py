@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.pet.correct import ArteryCurve, correct
 from carotid_tf.pet.lumen import Lumen
 from carotid_tf.pet.refine import first_pass, likeness, refine
 from carotid_tf.pet.series import Series
+from carotid_tf.vessel.sides import SIDES
 
 MARGIN_MM = 14
 SURROUNDINGS_MM = MARGIN_MM + 8  # What must be read round the mask, which may still move.

@@ -8,11 +8,11 @@ from numpy.random import Generator
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.measure.regions import labelled_points_mm
 from carotid_tf.phantoms.brain_anatomy import Anatomy
-from carotid_tf.phantoms.paint import ramp, with_noise
+from carotid_tf.phantoms.paint import with_noise
+from carotid_tf.vessel.tube import Tube, ramp
 
 SPACES_PER_ML = (0.4, 1.2)
 RADIUS_MM, LENGTH_MM = (0.5, 1.2), (4.0, 20.0)
@@ -42,7 +42,7 @@ def simulate_brain(anatomy: Anatomy, rng: Generator) -> BrainPhantom:
     volume_ml = len(sites_mm) * grid.voxel_mm3 / 1000
     darkening, spaces = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, bool)
     for tube in _tubes(rng, anatomy.mask, sites_mm, round(volume_ml * rng.uniform(*SPACES_PER_ML)) + 3):
-        region = grid.around(tube.centerline_mm, RADIUS_MM[1] + 1)
+        region = grid.around(tube.points_mm, RADIUS_MM[1] + 1)
         filled = _partial_volume(tube, grid.crop(region))
         darkening[region] = np.maximum(darkening[region], filled * rng.uniform(*DARKENING))
         spaces[region] |= filled >= LABELLED_FROM
@@ -72,7 +72,7 @@ def _tubes(rng: Generator, mask: LabelMap, sites_mm: np.ndarray, count: int) -> 
         points_mm = site_mm + rng.uniform(-0.5, 0.5, 3) + path * rng.uniform(*LENGTH_MM)
         if ndimage.map_coordinates(mask.array, mask.grid.to_voxel(points_mm).T, order=0).all():
             radius_mm = RADIUS_MM[0] + np.ptp(RADIUS_MM) * rng.random() ** 2  # Most are thin.
-            yield Tube(points_mm, radius_mm * (1 - np.square(along[:, 0])))
+            yield Tube.about(points_mm, radius_mm * (1 - np.square(along[:, 0])))
             if not (count := count - 1):
                 return
 
@@ -86,7 +86,7 @@ def _partial_volume(tube: Tube, grid: Grid) -> np.ndarray:
 
 def _blob(rng: Generator, grid: Grid, centre_mm: np.ndarray, edge_mm: float) -> np.ndarray:
     radii_mm = rng.uniform(*BLOB_RADIUS_MM, 3)
-    offsets_mm = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1)) - centre_mm
+    offsets_mm = grid.points_mm - centre_mm
     reach = np.linalg.norm(offsets_mm @ Rotation.random(rng=rng).as_matrix() / radii_mm, axis=-1)
     return ramp((1 - reach) * radii_mm.mean(), edge_mm)
 

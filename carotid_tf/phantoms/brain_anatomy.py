@@ -9,7 +9,8 @@ from scipy import ndimage
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.imaging.white_matter import find_white_matter
-from carotid_tf.phantoms.paint import blobs, paint, ramp, with_noise
+from carotid_tf.phantoms.paint import blobs, paint, with_noise
+from carotid_tf.vessel.tube import ramp
 
 BRAIN_SHAPE = np.array([0.8, 1.0, 0.75])  # Width, length and height.
 CORTEX_MM, GYRUS_MM = 3.0, 13.0

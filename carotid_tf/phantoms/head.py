@@ -10,10 +10,10 @@ from numpy.random import Generator
 from scipy.interpolate import CubicSpline
 
 from carotid_tf.annotations.boxes import boxes_around
-from carotid_tf.imaging.sides import LEFT, NOT_SCORED, RIGHT
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.phantoms.paint import blobs, paint, ramp, with_noise
+from carotid_tf.phantoms.paint import blobs, paint, with_noise
+from carotid_tf.vessel.sides import LEFT, NOT_SCORED, RIGHT
+from carotid_tf.vessel.tube import Tube, ramp
 
 SHAPE, CENTRE_MM = (152, 184, 160), (0, -8, 22)
 # Right-sided courses, from the neck up.
@@ -62,7 +62,7 @@ def simulate_head(seed: int) -> HeadPhantom:
         for course_mm, radius_mm, signal in ((JUGULAR_MM, 4, 0.25), (VERTEBRAL_MM, 1.5, blood)):
             paint(image, _vessel(rng, np.multiply(course_mm, mirror), radius_mm).fill(grid), signal)
         artery = _vessel(rng, np.multiply(CAROTID_MM, mirror), rng.uniform(2.1, 2.6))
-        paint(image, Tube(artery.centerline_mm, artery.radius_mm + 1).fill(grid), 0.15)
+        paint(image, artery.widened(1).fill(grid), 0.15)
         paint(image, lumen := artery.fill(grid), blood)
         labels[lumen > 0.5] = side
     below = np.s_[..., : round(grid.to_voxel((0, 0, LOWEST_TRACED_MM))[2])]
@@ -88,4 +88,4 @@ def _tissues(rng: Generator, grid: Grid) -> np.ndarray:
 def _vessel(rng: Generator, course_mm: np.ndarray, radius_mm: float) -> Tube:
     knots_mm = rng.normal(course_mm, 1.2)
     centerline_mm = CubicSpline(np.linspace(0, 1, len(knots_mm)), knots_mm)(np.linspace(0, 1, 150))
-    return Tube(centerline_mm, np.full(len(centerline_mm), radius_mm))
+    return Tube.about(centerline_mm, radius_mm)

@@ -8,9 +8,7 @@ from numpy.random import Generator
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from carotid_tf.annotations.centerlines import Branch, Centerline
 from carotid_tf.annotations.contours import Section
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Grid, Scan
 from carotid_tf.measure.wall import Wall
 from carotid_tf.phantoms.neck_annotations import annotate
@@ -22,7 +20,9 @@ from carotid_tf.phantoms.neck_arteries import (
     with_calibres,
 )
 from carotid_tf.phantoms.neck_shapes import carried_on
-from carotid_tf.phantoms.paint import blobs, paint, ramp, with_noise
+from carotid_tf.phantoms.paint import blobs, paint, with_noise
+from carotid_tf.vessel.tree import Branch, VesselTree
+from carotid_tf.vessel.tube import Tube, ramp
 
 VOXEL_MM = 0.6
 SHAPE = (160, 96, 96)
@@ -34,7 +34,7 @@ BLOOD = 0.04  # Signals are relative to a bright wall's.
 class Neck:
     scan: Scan
     truth: Wall
-    centerline: Centerline
+    centerline: VesselTree
     sections: list[Section]
     nascet_percent: dict[str, float]  # By side.
 
@@ -99,12 +99,12 @@ def _surroundings(rng: Generator, grid: Grid) -> np.ndarray:
 def _paint_jugular(rng: Generator, tissue: np.ndarray, grid: Grid, artery: Bifurcation) -> None:
     """A wide, flattened, thin-walled vein against the artery's outer side, whose slow blood may be grey."""
     outwards = np.sign(artery.node_mm[0] - grid.centre_mm[0])
-    beside_mm = np.vstack([artery.common.centerline_mm, artery.internal.centerline_mm])
+    beside_mm = np.vstack([artery.common.points_mm, artery.internal.points_mm])
     radius_mm = rng.uniform(2.8, 4.5)
     line_mm = ndimage.gaussian_filter1d(beside_mm, 14, axis=0, mode="nearest")[::3]
     line_mm += np.array([outwards * (radius_mm + rng.uniform(4, 6)), -rng.uniform(1, 4), 0])
     half_width_mm = np.array([-outwards * rng.uniform(0, 1), -rng.uniform(0.8, 2.2), 0])
-    tubes = tuple(Tube(line_mm + k * half_width_mm, np.full(len(line_mm), radius_mm)) for k in (-1, 0, 1))
+    tubes = tuple(Tube.about(line_mm + k * half_width_mm, radius_mm) for k in (-1, 0, 1))
     depth = depth_mm(tubes, grid) + 0.25 * blobs(rng, grid, 9)
     paint(tissue, _filled(depth + 0.45), 0.65)
     paint(tissue, _filled(depth), np.maximum(rng.uniform(0, 0.3) + 0.1 * blobs(rng, grid, (6, 6, 20)), BLOOD))
@@ -126,7 +126,7 @@ def _paint_carotids(
     paint(tissue, _filled(outer_mm), wall)
     flow = np.zeros_like(tissue)
     for shape in shapes:  # Blood eddies in the bulb, along the wall that faces away from the external.
-        bulb_mm, other_mm = (tube.centerline_mm[12] for tube in (shape.internal, shape.external))
+        bulb_mm, other_mm = (tube.points_mm[12] for tube in (shape.internal, shape.external))
         eddy_mm = (bulb_mm + 0.4 * (bulb_mm - other_mm) - grid.centre_mm) @ grid.affine[:3, :3] / VOXEL_MM
         flow += rng.uniform(0.1, 0.55) * np.exp(-np.square(_distance_mm(grid, eddy_mm, (1, 1, 0.5)) / 3))
     paint(tissue, _filled(inner_mm), BLOOD + flow * np.maximum(1 + 0.3 * blobs(rng, grid, 3), 0))

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from carotid_tf.annotations.centerlines import Branch, Centerline, is_inside
 from carotid_tf.annotations.contours import Section
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.tube import Tube, arc_length_mm, evenly_spaced
 from carotid_tf.imaging.volume import Grid
-from carotid_tf.measure.sections import central_vessel, outlines_mm, plane
+from carotid_tf.measure.sections import central_vessel, outlines_mm
 from carotid_tf.measure.wall import Wall
 from carotid_tf.phantoms.neck_arteries import Bifurcation
+from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.sections import plane
+from carotid_tf.vessel.tree import Branch, VesselTree
+from carotid_tf.vessel.tube import Tube
 
 CLEARANCE_MM = 4  # The centerline stops at least this short of the scan's edge. The artery goes on.
 WOBBLE_MM = 0.4
@@ -20,7 +22,7 @@ WOBBLE_MM = 0.4
 
 def annotate(
     rng: Generator, lumens: Sequence[Bifurcation], truth: Wall
-) -> tuple[Centerline, list[Section], dict[str, float]]:
+) -> tuple[VesselTree, list[Section], dict[str, float]]:
     """The centerline, the exact contours, and each side's NASCET stenosis in percent."""
     roots, sections, stenoses = [], [], {}
     for lumen in lumens:
@@ -31,15 +33,15 @@ def annotate(
             sections.append(_section(f"{side.upper()}_{number}", truth, *branch.at(along_mm)))
         radii_mm = lumen.internal.radius_mm.tolist()
         stenoses[side] = round(100 * (1 - min(radii_mm) / radii_mm[-1]), 1)
-    return Centerline(tuple(roots)), sections, stenoses
+    return VesselTree(tuple(roots)), sections, stenoses
 
 
 def _drawn_tree(rng: Generator, lumen: Bifurcation, grid: Grid) -> Branch:
     inset = Grid.centred(grid.shape - 2 * CLEARANCE_MM / grid.spacing_mm, grid.affine[:3, :3], grid.centre_mm)
 
     def from_node(tube: Tube, step: int) -> np.ndarray:
-        line_mm = evenly_spaced(tube.centerline_mm[::step], 0.3)
-        line_mm = line_mm[np.logical_and.accumulate(is_inside(line_mm, inset))]
+        line_mm = evenly_spaced(tube.points_mm[::step], 0.3)
+        line_mm = line_mm[np.logical_and.accumulate(inset.contains(line_mm))]
         if len(line_mm) < 30:
             raise CarotidError("its bifurcations lie too far apart to fit in one phantom")
         wobble_mm = WOBBLE_MM * np.sin(arc_length_mm(line_mm)[:, None] / rng.uniform(2.5, 6, 3))
@@ -52,7 +54,7 @@ def _drawn_tree(rng: Generator, lumen: Bifurcation, grid: Grid) -> Branch:
 def _stations(common: Branch, truth: Wall) -> list[tuple[Branch, float]]:
     """Two in the common, four in the bulb past the flow divider, the distal internal and the external."""
     internal, external = common.children
-    node_mm, internal_mm, external_mm = (branch.along_mm[-1] for branch in common.walk())
+    node_mm, internal_mm, external_mm = (branch.length_mm for branch in common.walk())
     divider_mm = next((at for at in range(4, 16) if _is_apart(truth, internal, external, at)), 16)
     return [
         (common, node_mm - 5),

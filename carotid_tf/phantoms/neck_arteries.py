@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from carotid_tf.imaging.tube import Tube, arc_length_mm, evenly_spaced
 from carotid_tf.imaging.volume import Grid
+from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.tube import Tube
 
 STEP_MM = 0.5
 FAR_MM = 3.0  # Distances are not followed further than this from a surface.
@@ -27,7 +28,7 @@ class Bifurcation:
 
     @property
     def node_mm(self) -> np.ndarray:
-        return self.common.centerline_mm[-1]
+        return self.common.points_mm[-1]
 
 
 def random_courses(rng: Generator, side: int) -> list[np.ndarray]:
@@ -60,7 +61,7 @@ def with_calibres(rng: Generator, courses: list[np.ndarray]) -> Bifurcation:
 
     def tube(line_mm: np.ndarray, from_node_mm: np.ndarray, far_mm: float, over_mm: float) -> Tube:
         swell = np.exp(-np.square(from_node_mm / over_mm))
-        return Tube(line_mm, size * far_mm + (at_node_mm - size * far_mm) * swell)
+        return Tube.about(line_mm, size * far_mm + (at_node_mm - size * far_mm) * swell)
 
     return Bifurcation(
         tube(common, arc_length_mm(common[::-1])[::-1], rng.uniform(3.0, 3.5), 7),
@@ -75,9 +76,9 @@ def diseased(rng: Generator, healthy: Bifurcation) -> tuple[Bifurcation, Bifurca
     stenosis = rng.uniform(0.2, 0.7) if rng.random() < 0.5 else 0
     at_mm = rng.uniform(7, 14)
     radii_mm = healthy.internal.radius_mm
-    here_mm = np.interp(at_mm, arc_length_mm(healthy.internal.centerline_mm), radii_mm)
+    here_mm = np.interp(at_mm, healthy.internal.centerline.along_mm, radii_mm)
     narrowing_mm = here_mm - (1 - stenosis) * radii_mm[-1] if stenosis else rng.uniform(0, 0.7)
-    common_at_mm = arc_length_mm(healthy.common.centerline_mm)[-1] - rng.uniform(3, 12)
+    common_at_mm = healthy.common.centerline.length_mm - rng.uniform(3, 12)
     pairs = [
         _with_plaque(rng, healthy.common, thickness_mm, common_at_mm, max(rng.uniform(-0.6, 0.8), 0)),
         _with_plaque(rng, healthy.internal, 0.9 * thickness_mm, at_mm, narrowing_mm),
@@ -90,26 +91,18 @@ def diseased(rng: Generator, healthy: Bifurcation) -> tuple[Bifurcation, Bifurca
 def _with_plaque(
     rng: Generator, tube: Tube, thickness_mm: float, at_mm: float, narrowing_mm: float
 ) -> tuple[Tube, Tube]:
-    along_mm = arc_length_mm(tube.centerline_mm)
+    along_mm = tube.centerline.along_mm
     plaque_mm = narrowing_mm * np.exp(-np.square((along_mm - at_mm) / rng.uniform(3.5, 6)))
-    sideways = np.cross(np.gradient(tube.centerline_mm, axis=0), np.append(rng.normal(size=2), 0))
+    sideways = np.cross(np.gradient(tube.points_mm, axis=0), np.append(rng.normal(size=2), 0))
     shift_mm = plaque_mm[:, None] * sideways / np.linalg.norm(sideways, axis=1, keepdims=True)
     eccentricity, remodelling = rng.uniform(0.4, 0.95), rng.uniform(0, 0.3)
     outer_radius_mm = tube.radius_mm + thickness_mm + remodelling * plaque_mm
     return (
-        Tube(tube.centerline_mm + eccentricity * shift_mm, tube.radius_mm - plaque_mm),
-        Tube(tube.centerline_mm - remodelling * shift_mm, outer_radius_mm),
+        Tube.about(tube.points_mm + eccentricity * shift_mm, tube.radius_mm - plaque_mm),
+        Tube.about(tube.points_mm - remodelling * shift_mm, outer_radius_mm),
     )
 
 
 def depth_mm(tubes: tuple[Tube, ...], grid: Grid) -> np.ndarray:
     """How far each voxel is inside the union of the tubes' balls: negative outside, down to -`FAR_MM`."""
-    depth = np.full(grid.shape, -FAR_MM, np.float32)
-    spacing_mm = grid.spacing_mm[0]
-    for tube in tubes:
-        for centre_mm, radius_mm in zip(tube.centerline_mm, tube.radius_mm, strict=True):
-            region = grid.around(centre_mm, radius_mm + FAR_MM)
-            offsets = zip(np.ogrid[region], grid.to_voxel(centre_mm), strict=True)
-            distance_mm = spacing_mm * np.sqrt(sum(np.square(index - centre) for index, centre in offsets))
-            np.maximum(depth[region], radius_mm - distance_mm, out=depth[region])
-    return depth
+    return np.maximum.reduce([tube.depth_mm(grid, FAR_MM) for tube in tubes])

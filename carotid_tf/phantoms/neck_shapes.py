@@ -6,13 +6,14 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from carotid_tf.annotations.centerlines import Branch, read_centerline
+from carotid_tf.annotations.centerlines import read_centerline
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.read import is_image, read_labels
-from carotid_tf.imaging.tube import arc_length_mm, evenly_spaced
 from carotid_tf.imaging.volume import LabelMap
-from carotid_tf.measure.centerline import trace_centerline
+from carotid_tf.measure.calibre import trace_calibre
 from carotid_tf.phantoms.neck_arteries import STEP_MM, UP
+from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.tree import Branch
 
 BRANCHES = 6
 ROOM_MM, ROOM_FROM_MM = 7.5, 12  # What two lumens and their walls need, once past the bifurcation.
@@ -28,15 +29,15 @@ def read_trees(path: Path) -> list[Branch]:
     if [len(root.children) for root in roots] != [2, 2]:
         raise CarotidError(f"{path}: should hold two carotid bifurcations, with three branches each")
     return [
-        Branch(root.points_mm, tuple(sorted(root.children, key=lambda child: -child.along_mm[-1])))
+        Branch(root.points_mm, tuple(sorted(root.children, key=lambda child: -child.length_mm)))
         for root in roots
     ]
 
 
 def _labelled_trees(mask: LabelMap) -> tuple[Branch, ...]:
     labels = np.unique(mask.array[mask.array > 0])
-    traced = [trace_centerline(mask, label) for label in labels] if len(labels) == BRANCHES else []
-    lines_mm = sorted((line.points_mm[::-1] for line in traced if line), key=lambda line: line[0, 2])
+    traced = [trace_calibre(mask, label) for label in labels] if len(labels) == BRANCHES else []
+    lines_mm = sorted((one.centerline.points_mm for one in traced if one), key=lambda line: line[0, 2])
     trunks_mm = [line[: -round(NODE_BELOW_MM / STEP_MM)] for line in lines_mm[:2]]
     children: list[list[Branch]] = [[] for _ in trunks_mm]
     for line_mm in lines_mm[2:]:

@@ -7,11 +7,6 @@ from scipy import ndimage
 from carotid_tf.imaging.volume import Grid
 
 
-def ramp(depth: np.ndarray, width: float) -> np.ndarray:
-    """The share of a voxel that lies inside a surface, from how deep its centre lies."""
-    return np.clip(0.5 + depth / width, 0, 1)
-
-
 def paint(tissue: np.ndarray, share: np.ndarray, signal: np.ndarray | float) -> None:
     tissue += share * (signal - tissue)
 

@@ -10,11 +10,11 @@ from skimage.morphology import ball
 
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.resample import canonical_grid, resample
-from carotid_tf.imaging.sides import SIDES
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.measure.centerline import Centerline, tangents, trace_centerline
+from carotid_tf.measure.calibre import Calibre, trace_calibre
 from carotid_tf.measure.regions import labelled_points_mm
+from carotid_tf.vessel.sides import SIDES
+from carotid_tf.vessel.tube import Tube
 
 FRAME_DURATIONS_S = np.repeat([10.0, 30, 60, 300, 600], [12, 6, 5, 4, 3])
 TICK_S = 0.25
@@ -95,14 +95,14 @@ def _curves() -> dict[str, np.ndarray]:
 
 def _vessels(mask: LabelMap) -> tuple[Scan, Scan, LabelMap]:
     """The arteries, carried on past the mask's ends; a vein beside each; the arteries with their walls."""
-    lines = [line for label in SIDES.values() if (line := trace_centerline(mask, label))]
+    lines = [line for label in SIDES.values() if (line := trace_calibre(mask, label))]
     if not lines:
         raise CarotidError("the mask holds no artery to simulate")
-    middle_mm = np.mean([line.points_mm.mean(axis=0) for line in lines], axis=0)
+    middle_mm = np.mean([line.centerline.points_mm.mean(axis=0) for line in lines], axis=0)
     onward, veins = zip(*(_unmasked_vessels(line, middle_mm) for line in lines), strict=True)
     arteries = [tube for pair in onward for tube in pair]
     points_mm = np.vstack(
-        [line.points_mm for line in lines] + [tube.centerline_mm for tube in (*arteries, *veins)]
+        [line.centerline.points_mm for line in lines] + [tube.points_mm for tube in (*arteries, *veins)]
     )
     fine = canonical_grid(mask.grid, FINE_MM)
     fine = fine.crop(fine.around(points_mm, 15))
@@ -113,19 +113,18 @@ def _vessels(mask: LabelMap) -> tuple[Scan, Scan, LabelMap]:
     return Scan(artery, fine.affine), Scan(vein, fine.affine), LabelMap(sheath, fine.affine)
 
 
-def _unmasked_vessels(line: Centerline, middle_mm: np.ndarray) -> tuple[list[Tube], Tube]:
-    radius_mm = np.nanmedian(line.diameter_mm) / 2
-    directions = tangents(line.points_mm)
-    above_mm = _bend(line.points_mm[0], -directions[0], np.array([0, -0.6, 0.8]), 15)
-    below_mm = _bend(line.points_mm[-1], directions[-1], np.array([0, 0, -1]), 50)
+def _unmasked_vessels(calibre: Calibre, middle_mm: np.ndarray) -> tuple[list[Tube], Tube]:
+    line, radius_mm = calibre.centerline, np.nanmedian(calibre.diameter_mm) / 2
+    above_mm = _bend(line.points_mm[-1], line.tangents[-1], np.array([0, -0.6, 0.8]), 15)
+    below_mm = _bend(line.points_mm[0], -line.tangents[0], np.array([0, 0, -1]), 50)
     onward = [
-        Tube(above_mm, np.full(len(above_mm), 0.8 * radius_mm)),
-        Tube(below_mm, np.full(len(below_mm), radius_mm)),
+        Tube.about(above_mm, 0.8 * radius_mm),
+        Tube.about(below_mm, radius_mm),
     ]
-    neck_mm = np.vstack([line.points_mm[line.along_mm > 0.6 * line.along_mm[-1]], below_mm])
+    neck_mm = np.vstack([line.points_mm[line.along_mm < 0.4 * line.length_mm][::-1], below_mm])
     outwards_and_back = np.array([0.7 * np.sign(neck_mm[-1, 0] - middle_mm[0]), -0.7, 0])
     vein_mm = neck_mm + outwards_and_back * (radius_mm + WALL_MM + VEIN_RADIUS_MM)
-    return onward, Tube(vein_mm, np.full(len(vein_mm), VEIN_RADIUS_MM))
+    return onward, Tube.about(vein_mm, VEIN_RADIUS_MM)
 
 
 def _bend(start_mm: np.ndarray, first: np.ndarray, last: np.ndarray, length_mm: int) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.arteries import LABEL_COLOURS
 from carotid_tf.pet.blood import METHOD, BloodFiles
@@ -17,6 +16,7 @@ from carotid_tf.report.charts import as_picture, new_chart
 from carotid_tf.report.crop import crop_to_view, grey_levels
 from carotid_tf.report.page import write_page
 from carotid_tf.report.pictures import draw_planes, side_by_side, write_picture
+from carotid_tf.vessel.sides import SIDES
 
 PEAK_SHOWN_S = 150
 

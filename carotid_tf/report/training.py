@@ -13,13 +13,13 @@ from PIL import Image
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.imaging.read import read_labels, read_scan
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.sides import NOT_SCORED
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.overlap import score_carotids
 from carotid_tf.report.charts import as_picture, new_chart
 from carotid_tf.report.crop import crop_to_view
 from carotid_tf.report.page import write_page
 from carotid_tf.report.pictures import caption, draw_projection, enlarge, side_by_side
+from carotid_tf.vessel.sides import NOT_SCORED
 
 CASES_SHOWN = 12
 # By prediction + 2 * reference: neither, false positive, false negative, true positive.

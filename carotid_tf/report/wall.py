@@ -4,15 +4,14 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from carotid_tf.annotations.centerlines import STEP_MM, Branch
 from carotid_tf.imaging.resample import canonical_grid
-from carotid_tf.imaging.tube import evenly_spaced
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.arteries import LABEL_COLOURS
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.measure.wall import LUMEN, WALL, Wall
 from carotid_tf.report.crop import crop_to_view, grey_levels
 from carotid_tf.report.pictures import caption, draw_overlay, enlarge, side_by_side
+from carotid_tf.vessel.tree import STEP_MM, Branch
 from carotid_tf.wall.arteries import split_sides
 from carotid_tf.wall.trace import trace_tree
 
@@ -37,8 +36,7 @@ def draw_wall(scan: Scan, mask: LabelMap) -> Image.Image:
 
 def _courses(tree: Branch) -> dict[str, Branch]:
     def through(child: Branch) -> Branch:
-        line_mm = evenly_spaced(np.vstack([tree.points_mm, child.points_mm]), STEP_MM)
-        return Branch(ndimage.gaussian_filter1d(line_mm, 2, axis=0, mode="nearest"))
+        return Branch(np.vstack([tree.points_mm, child.points_mm])).resampled(STEP_MM).smoothed(2)
 
     return dict(zip(BRANCH_NAMES, map(through, tree.children), strict=False)) or {"carotid": tree}
 
@@ -52,12 +50,8 @@ def _across(tree: Branch) -> np.ndarray:
 
 def _ribbon_mm(line: Branch, across: np.ndarray) -> np.ndarray:
     """[across, along, xyz]. Its sideways direction is carried along the line without twisting."""
-    sideways = []
-    for tangent in line.tangents:
-        across = across - tangent * (across @ tangent)
-        across /= np.linalg.norm(across)
-        sideways.append(across)
-    return line.points_mm + np.multiply.outer(np.arange(-HALF_WIDTH_MM, HALF_WIDTH_MM, STEP_MM), sideways)
+    sideways_mm = np.arange(-HALF_WIDTH_MM, HALF_WIDTH_MM, STEP_MM)
+    return line.cross_sections_mm(np.outer(sideways_mm, [1, 0]), across).swapaxes(0, 1)
 
 
 def _reformation(grey: Scan, artery: Wall, ribbon_mm: np.ndarray) -> Image.Image:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from carotid_tf.annotations.centerlines import Centerline, read_centerline
+from carotid_tf.annotations.centerlines import read_centerline
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.annotations.contours import Section
@@ -12,6 +12,7 @@ from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, Scan
+from carotid_tf.vessel.tree import VesselTree
 
 COLUMNS = ("image", "centerline", "contours")
 MOST_VOXELS = 200_000_000  # At the network's spacing. Segmenting takes some 50 bytes for each.
@@ -22,7 +23,7 @@ class Annotated:
     """A scan's annotations. The scan itself is read when needed, so that a large cohort fits in memory."""
 
     case: Case
-    centerline: Centerline
+    centerline: VesselTree
     sections: list[Section]
 
     def scan(self) -> Scan:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from carotid_tf.imaging.sides import SIDES
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.mesh import write_meshes
 from carotid_tf.measure.wall import Thickness
+from carotid_tf.vessel.sides import SIDES
 from carotid_tf.wall.arteries import wall_points_mm
 from carotid_tf.wall.trace import stenosis
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import ndimage
 
-from carotid_tf.annotations.centerlines import Branch, Centerline, is_inside
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.measure.sections import central_vessel, outlines_mm, plane
+from carotid_tf.measure.sections import central_vessel, outlines_mm
 from carotid_tf.measure.wall import FINE_MM, Wall
 from carotid_tf.recipes.wall import PseudoLabels
+from carotid_tf.vessel.sections import plane
+from carotid_tf.vessel.tree import Branch, VesselTree
 from carotid_tf.wall.poisson import inside_field
 from carotid_tf.wall.stations import Station, stations
 
@@ -24,7 +25,7 @@ SEAM_MM = 1.2  # Two arteries' walls that come this close are one.
 
 
 def pseudo_labels(
-    scan: Scan, centerline: Centerline, contourer: Contourer, settings: PseudoLabels
+    scan: Scan, centerline: VesselTree, contourer: Contourer, settings: PseudoLabels
 ) -> LabelMap:
     """Lumen and wall at 0.3 mm, in the part of the scan about the centerline."""
     fine = canonical_grid(scan.grid, FINE_MM)
@@ -72,7 +73,7 @@ def _oriented_points(fields: list[tuple[np.ndarray, Grid]], within: Grid) -> tup
             outwards /= np.maximum(np.linalg.norm(outwards, axis=1, keepdims=True), 1e-12)
             pieces.append(np.hstack([(line_mm[1:] + line_mm[:-1]) / 2, outwards]))
     rows = np.vstack(pieces)
-    rows = rows[is_inside(rows[:, :3], within)]
+    rows = rows[within.contains(rows[:, :3])]
     if not len(rows):
         raise CarotidError(
             "the 2D network finds no artery along its centerline: raise sections.training.epochs"

@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from carotid_tf.engine.patches import smooth_field
 from carotid_tf.imaging.resample import resample
-from carotid_tf.measure.sections import fill_contours, plane
+from carotid_tf.measure.sections import fill_contours
 from carotid_tf.recipes.wall import SectionLearner
+from carotid_tf.vessel.sections import plane
 from carotid_tf.wall.cohort import Annotated
 from carotid_tf.wall.repaint import repaint
 

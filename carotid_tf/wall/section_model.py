@@ -12,13 +12,13 @@ from carotid_tf.engine.fit import Fit
 from carotid_tf.engine.predictor import Predictor
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan
-from carotid_tf.measure.sections import plane
 from carotid_tf.measure.wall import Wall
 from carotid_tf.networks.adversarial import Adversarial, generator_weights
 from carotid_tf.networks.losses import dice_and_cross_entropy
 from carotid_tf.networks.patch_discriminator import patch_discriminator
 from carotid_tf.networks.res_unet import res_unet, work_per_pixel
 from carotid_tf.recipes.wall import SectionLearner
+from carotid_tf.vessel.sections import plane
 from carotid_tf.wall.cohort import Annotated
 from carotid_tf.wall.section_batches import SectionBatches, standardised
 

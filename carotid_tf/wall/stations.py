@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carotid_tf.annotations.centerlines import Branch
 from carotid_tf.recipes.wall import PseudoLabels
+from carotid_tf.vessel.tree import Branch
 
 # The bifurcation ends where its branches' centerlines are this far apart, or else this far along them.
 APART_MM = 9
@@ -23,7 +23,7 @@ class Station:
 
 def stations(branch: Branch, settings: PseudoLabels, from_mm: float = 0) -> Iterator[Station]:
     """Perpendicular to the centerline or, in a bifurcation, to its axis."""
-    for along_mm in np.arange(branch.along_mm[-1], from_mm - 1e-6, -settings.spacing_mm):
+    for along_mm in np.arange(branch.length_mm, from_mm - 1e-6, -settings.spacing_mm):
         centre_mm, normal = branch.at(along_mm)
         yield Station([centre_mm], normal)
     reach_mm = 0.0
@@ -35,7 +35,7 @@ def stations(branch: Branch, settings: PseudoLabels, from_mm: float = 0) -> Iter
 
 
 def _bifurcation_length_mm(trunk: Branch) -> float:
-    longest_mm = min(LONGEST_BIFURCATION_MM, *(child.along_mm[-1] for child in trunk.children))
+    longest_mm = min(LONGEST_BIFURCATION_MM, *(child.length_mm for child in trunk.children))
     for along_mm in np.arange(1, longest_mm, 0.5):
         if np.linalg.norm(np.ptp([child.at(along_mm)[0] for child in trunk.children], axis=0)) >= APART_MM:
             return float(along_mm)

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import ndimage
 from skimage.graph import MCP_Geometric
 
-from carotid_tf.imaging.tube import Tube, arc_length_mm
 from carotid_tf.measure.wall import Wall
+from carotid_tf.vessel.polyline import arc_length_mm
+from carotid_tf.vessel.tube import Tube
 
 ISLAND_MM3 = 40  # A dark spot under this size that joins no lumen is calcium.
 LONGEST_GAP_MM = 10
@@ -38,5 +39,5 @@ def _channel(artery: Wall, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     if np.isfinite(costs.min()):
         line_mm = artery.grid.to_world(paths.traceback(np.unravel_index(costs.argmin(), costs.shape)))
         if arc_length_mm(line_mm)[-1] <= LONGEST_GAP_MM:
-            return Tube(line_mm, np.full(len(line_mm), CHANNEL_RADIUS_MM)).fill(artery.grid)
+            return Tube.about(line_mm, CHANNEL_RADIUS_MM).fill(artery.grid)
     return np.zeros_like(artery.inner)

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.graph import MCP_Geometric
 
-from carotid_tf.annotations.centerlines import STEP_MM, Branch, Centerline
-from carotid_tf.imaging.tube import evenly_spaced
-from carotid_tf.measure.sections import central_vessel, plane
+from carotid_tf.measure.sections import central_vessel
 from carotid_tf.measure.wall import Wall
+from carotid_tf.vessel.polyline import evenly_spaced
+from carotid_tf.vessel.sections import plane
+from carotid_tf.vessel.tree import STEP_MM, Branch, VesselTree
 
 SHORTEST_BRANCH_MM = 10
 END_MM = 3  # A path veers to the rim at its ends, where the scan's edge may also cut a section.
@@ -50,7 +51,7 @@ def trace_tree(artery: Wall) -> Branch | None:
             reached = middles.traceback(np.unravel_index(distance_mm.argmax(), lumen.shape))
             line_mm, trim = evenly_spaced(artery.grid.to_world(reached), STEP_MM), round(END_MM / STEP_MM)
             curves_mm.append(ndimage.gaussian_filter1d(line_mm, SMOOTHING_MM / STEP_MM, axis=0)[trim:-trim])
-    roots = Centerline.from_curves(curves_mm).roots if curves_mm else ()
+    roots = VesselTree.from_curves(curves_mm).roots if curves_mm else ()
     if not roots:
         return None
     # The internal is the wider branch where both have settled.
@@ -72,13 +73,13 @@ def diameters_mm(artery: Wall, branch: Branch, from_mm: float = 0) -> np.ndarray
 def stenosis(artery: Wall) -> Stenosis | None:
     """That of the internal carotid. None if too little of it is there."""
     tree = trace_tree(artery)
-    if tree is None or not tree.children or tree.children[0].along_mm[-1] < SHORTEST_INTERNAL_MM:
+    if tree is None or not tree.children or tree.children[0].length_mm < SHORTEST_INTERNAL_MM:
         return None
     internal = tree.children[0]
     distal_mm = _distal_diameter_mm(artery, internal)
-    proximal_mm = diameters_mm(artery, internal)[internal.along_mm < internal.along_mm[-1] - DISTAL_MM / 2]
+    proximal_mm = diameters_mm(artery, internal)[internal.along_mm < internal.length_mm - DISTAL_MM / 2]
     return Stenosis(float(ndimage.median_filter(proximal_mm, 5).min()), distal_mm) if distal_mm else None
 
 
 def _distal_diameter_mm(artery: Wall, branch: Branch) -> float:
-    return float(np.median(diameters_mm(artery, branch, branch.along_mm[-1] - DISTAL_MM)))
+    return float(np.median(diameters_mm(artery, branch, branch.length_mm - DISTAL_MM)))

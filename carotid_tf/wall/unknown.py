@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from carotid_tf.annotations.centerlines import Centerline
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap
+from carotid_tf.vessel.tree import VesselTree
 
 COARSE_MM = 1.2
 SHORT_OF_END_MM = 1.2  # A reconstructed surface is least exact at its open end.
@@ -14,10 +14,10 @@ CONE_MOUTH_MM = 8
 SIDES_APART_MM = 20
 
 
-def unknown_voxels(centerline: Centerline, grid: Grid) -> np.ndarray:
+def unknown_voxels(centerline: VesselTree, grid: Grid) -> np.ndarray:
     """True in a cone beyond each end and, if only one carotid has a centerline, wherever the other may be."""
     coarse = canonical_grid(grid, COARSE_MM)
-    points_mm = coarse.to_world(np.indices(coarse.shape).reshape(3, -1).T)
+    points_mm = coarse.points_mm.reshape(-1, 3)
     line_mm = centerline.points_mm
     distance_mm, nearest = KDTree(line_mm).query(points_mm, distance_upper_bound=ARTERY_REACH_MM)
     nearest_mm = line_mm[np.minimum(nearest, len(line_mm) - 1)]

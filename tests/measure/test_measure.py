@@ -9,11 +9,12 @@ from scipy.spatial.transform import Rotation
 from carotid_tf.api.measure import measure_masks
 from carotid_tf.cli.measure import measure as command
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.tube import Tube, arc_length_mm
 from carotid_tf.imaging.volume import Grid, LabelMap
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.arteries import measure_arteries, trace_arteries
 from carotid_tf.measure.mesh import surface_mesh
+from carotid_tf.vessel.polyline import arc_length_mm
+from carotid_tf.vessel.tube import Tube
 
 OBLIQUE = Rotation.from_euler("xyz", [21, -33, 14], degrees=True).as_matrix()
 
@@ -56,9 +57,9 @@ def test_a_half_ring(spacing_mm):
 
 def test_a_narrowing_is_found_at_its_place():
     narrowed = mask_of(lambda x, y, z: rod(2.5 - np.exp(-(((z - 10) / 7) ** 2)))(x, y, z))
-    line = trace_arteries(narrowed)["left"].centerline
+    line = trace_arteries(narrowed)["left"].calibre
     assert np.nanmin(line.diameter_mm) == pytest.approx(3, abs=0.2)
-    assert line.along_mm[np.nanargmin(line.diameter_mm)] == pytest.approx(20, abs=1.5)
+    assert line.from_top_mm[np.nanargmin(line.diameter_mm)] == pytest.approx(20, abs=1.5)
 
 
 def test_the_stretch_does_not_depend_on_how_much_neck_there_is(pair):
@@ -84,7 +85,7 @@ def test_the_centerline_goes_round_a_bend_whose_limbs_touch():
     loop_mm = np.column_stack([6 * np.cos(angle), 0.9 * angle, 6 * np.sin(angle)])
     line_mm = np.vstack([loop_mm[0] - [0, 0, 25], loop_mm, loop_mm[-1] + [25, 0, 0]])
     grid = Grid.centred([80] * 3, OBLIQUE)
-    mask = LabelMap(Tube(line_mm, np.full(52, 2.2)).fill(grid) > 0.5, grid.affine)
+    mask = LabelMap(Tube.about(line_mm, 2.2).fill(grid) > 0.5, grid.affine)
     assert figures_of(mask)["left"]["length_mm"] == pytest.approx(arc_length_mm(line_mm)[-1] + 4.4, rel=0.03)
 
 

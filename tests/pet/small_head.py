@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from carotid_tf.imaging.tube import Tube
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
+from carotid_tf.vessel.tube import Tube
 
 
 def small_head():
@@ -22,5 +22,5 @@ def small_head():
         line_mm = np.column_stack(
             [side * (18 - 6 * np.tanh(height_mm / 8 + 2)), 4 * np.sin(height_mm / 9), height_mm]
         )
-        labels[Tube(line_mm, np.full(30, 2.5)).fill(grid) > 0.5] = label
+        labels[Tube.about(line_mm, 2.5).fill(grid) > 0.5] = label
     return Scan(t1.astype(np.float32), grid.affine), LabelMap(labels, grid.affine)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from carotid_tf.annotations.centerlines import Centerline
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import Grid
 from carotid_tf.measure.overlap import dice
-from carotid_tf.measure.sections import plane
 from carotid_tf.measure.wall import Wall
 from carotid_tf.recipes.wall import PseudoLabels
+from carotid_tf.vessel.sections import plane
+from carotid_tf.vessel.tree import VesselTree
 from carotid_tf.wall.poisson import inside_field
 from carotid_tf.wall.pseudo_labels import pseudo_labels
 from carotid_tf.wall.stations import stations
@@ -27,7 +27,7 @@ def test_poisson_recovers_an_open_cone_from_its_contours(circle, gap_mm):
 
 
 def test_a_bifurcation_is_cut_along_its_axis_with_a_centre_in_each_branch():
-    (root,) = Centerline.from_curves(FORK).roots
+    (root,) = VesselTree.from_curves(FORK).roots
     joint = [each for each in stations(root, PseudoLabels()) if len(each.centres_mm) == 2]
     assert len(joint) == pytest.approx(10, abs=1)
     for number, station in enumerate(joint, 1):
@@ -61,7 +61,7 @@ def test_a_network_that_finds_nothing_is_reported(neck):
 def test_what_has_no_centerline_is_not_taught_as_background(both_sides):
     grid = Grid.centred((121, 31, 61), np.eye(3))
     right, left = FORK + np.array([25, 0, 0]), FORK - np.array([25, 0, 0])
-    unknown = unknown_voxels(Centerline.from_curves([*right, *(left if both_sides else [])]), grid)
+    unknown = unknown_voxels(VesselTree.from_curves([*right, *(left if both_sides else [])]), grid)
     places_mm = {(25, 0, -14): True, (40, 0, 22): True, (25, 0, -5): False, (25, 12, 0): False}
     for place_mm, expected in (places_mm | {(-25, 0, 0): not both_sides}).items():
         assert unknown[tuple(np.rint(grid.to_voxel(place_mm)).astype(int))] == expected

@@ -3,11 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from carotid_tf.annotations.centerlines import Centerline, read_centerline
+from carotid_tf.annotations.centerlines import read_centerline
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.annotations.contours import read_sections
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import Grid
+from carotid_tf.vessel.tree import VesselTree
 
 GRID = Grid.centred((100, 100, 100), np.eye(3))
 NODE, LOW, ONE, OTHER = np.array([[5, 2, 0], [5, 2, -20], [17, 2, 16], [-4, 2, 12]], float)
@@ -51,7 +52,7 @@ def assert_is_the_fork(centerline):
     ids=["three branches", "any direction", "a shared trunk", "a spur"],
 )
 def test_curves_join_into_one_tree_however_they_were_drawn(curves):
-    assert_is_the_fork(Centerline.from_curves([np.array(curve) for curve in curves]))
+    assert_is_the_fork(VesselTree.from_curves([np.array(curve) for curve in curves]))
 
 
 def test_a_graph_and_a_folder_of_slicer_curves_are_read_alike(tmp_path):
@@ -156,7 +157,7 @@ def test_every_faulty_contour_is_reported_at_once(tmp_path, circle):
         "apart": (circle(3), circle(4, (0, 0, 3)), "its contours do not lie in one plane"),
     }
     content = {name: {"inner_contour": case[0], "outer_contour": case[1]} for name, case in cases.items()}
-    centerline = Centerline.from_curves([np.array([[0, 0, -20], [0, 0, 60.0]])])
+    centerline = VesselTree.from_curves([np.array([[0, 0, -20], [0, 0, 60.0]])])
     with pytest.raises(CarotidError) as caught:
         read_sound_sections(save(tmp_path / "c.json", content), GRID, centerline)
     expected = [f"section {name}: {case[2]}" for name, case in cases.items() if case[2]]

@@ -7,10 +7,12 @@ from scipy import ndimage
 from scipy.interpolate import make_smoothing_spline
 from scipy.spatial import KDTree
 
-from carotid_tf.imaging.tube import arc_length_mm, evenly_spaced
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.path import middle_path
 from carotid_tf.measure.regions import bounding_region
+from carotid_tf.vessel.centerline import Centerline
+from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.sections import equal_area_diameter_mm
 
 STEP_MM = 0.5
 # Changes on these scales are taken for voxel noise.
@@ -20,19 +22,20 @@ SHORTEST_MM = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Centerline:
-    """Points about `STEP_MM` apart, from the mask's upper end to its lower."""
+class Calibre:
+    """A vessel's centerline, with points about `STEP_MM` apart, and its size at each."""
 
-    points_mm: np.ndarray
+    centerline: Centerline
     volume_mm3: np.ndarray  # Of the mask that lies nearest to each point.
     diameter_mm: np.ndarray  # Of the circle of equal area. NaN where an end or a gap cuts the section.
 
     @property
-    def along_mm(self) -> np.ndarray:
-        return arc_length_mm(self.points_mm)
+    def from_top_mm(self) -> np.ndarray:
+        """The distance along the line from its upper end, which does not depend on how much neck there is."""
+        return self.centerline.length_mm - self.centerline.along_mm
 
 
-def trace_centerline(mask: LabelMap, label: int) -> Centerline | None:
+def trace_calibre(mask: LabelMap, label: int) -> Calibre | None:
     """The centerline of one label, or None if that is absent or too short to have a direction."""
     part = mask.crop(bounding_region(mask.array == label))
     vessel = part.with_array(part.array == label)
@@ -54,11 +57,6 @@ def trace_centerline(mask: LabelMap, label: int) -> Centerline | None:
     return _with_sections(line_mm, samples_mm, vessel)
 
 
-def tangents(line_mm: np.ndarray) -> np.ndarray:
-    steps = np.gradient(line_mm, axis=0)
-    return steps / np.linalg.norm(steps, axis=1, keepdims=True)
-
-
 def _trim(line_mm: np.ndarray, by_mm: float) -> np.ndarray:
     count = min(round(by_mm / STEP_MM), len(line_mm) // 5)
     return line_mm[count : len(line_mm) - count]
@@ -67,7 +65,7 @@ def _trim(line_mm: np.ndarray, by_mm: float) -> np.ndarray:
 def _locate(line_mm: np.ndarray, samples_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's nearest point of the line, and its distance along the line, which may be past an end."""
     nearest = KDTree(line_mm).query(samples_mm)[1]
-    ahead_mm = np.sum((samples_mm - line_mm[nearest]) * tangents(line_mm)[nearest], axis=1)
+    ahead_mm = np.sum((samples_mm - line_mm[nearest]) * Centerline(line_mm).tangents[nearest], axis=1)
     return nearest, arc_length_mm(line_mm)[nearest] + ahead_mm
 
 
@@ -77,7 +75,7 @@ def _centre(line_mm: np.ndarray, samples_mm: np.ndarray, reach_mm: float) -> np.
     nearest, along_mm = _locate(line_mm, samples_mm)
     offsets_mm = samples_mm - line_mm[nearest]
     # In a bend a section is a wedge, whose thick outer side would pull the line outwards.
-    curvature = np.gradient(tangents(line_mm), stations_mm, axis=0)
+    curvature = np.gradient(Centerline(line_mm).tangents, stations_mm, axis=0)
     thickness = np.maximum(1 - np.sum(offsets_mm * curvature[nearest], axis=1), 0.4)
     in_section = np.abs(along_mm - stations_mm[nearest]) < STEP_MM
     weights = (in_section & (np.linalg.norm(offsets_mm, axis=1) < reach_mm)) / thickness
@@ -90,7 +88,7 @@ def _centre(line_mm: np.ndarray, samples_mm: np.ndarray, reach_mm: float) -> np.
 def _extend(line_mm: np.ndarray, vessel: LabelMap, reach_mm: float) -> np.ndarray:
     """Carry both ends straight on to where they leave the mask."""
     for _ in range(2):
-        ray_mm = line_mm[-1] + np.arange(0.1, reach_mm, 0.1)[:, None] * tangents(line_mm)[-1]
+        ray_mm = line_mm[-1] + np.arange(0.1, reach_mm, 0.1)[:, None] * Centerline(line_mm).tangents[-1]
         inside = _inside(vessel, ray_mm)
         line_mm = np.vstack([line_mm, ray_mm[np.logical_and.accumulate(inside)]])[::-1]
     return evenly_spaced(line_mm, STEP_MM)
@@ -101,7 +99,7 @@ def _inside(vessel: LabelMap, points_mm: np.ndarray) -> np.ndarray:
     return ndimage.map_coordinates(vessel.array, points_ijk, float, order=1, mode="grid-constant") >= 0.45
 
 
-def _with_sections(line_mm: np.ndarray, samples_mm: np.ndarray, vessel: LabelMap) -> Centerline | None:
+def _with_sections(line_mm: np.ndarray, samples_mm: np.ndarray, vessel: LabelMap) -> Calibre | None:
     along_mm = arc_length_mm(line_mm)
     step_mm = along_mm[1]
     volume_mm3 = (
@@ -115,8 +113,8 @@ def _with_sections(line_mm: np.ndarray, samples_mm: np.ndarray, vessel: LabelMap
     if not steady.any():
         return None
     smooth_mm2 = _smooth(along_mm, area_mm2, np.where(clearance_mm > 1, 1, 1e-6), SECTION_STIFFNESS_MM)
-    diameter_mm = 2 * np.sqrt(np.maximum(smooth_mm2, 0) / np.pi)
-    return Centerline(line_mm, volume_mm3, np.where(steady, diameter_mm, np.nan))
+    diameter_mm = equal_area_diameter_mm(smooth_mm2)
+    return Calibre(Centerline(line_mm), volume_mm3, np.where(steady, diameter_mm, np.nan))
 
 
 def _smooth(along_mm: np.ndarray, values: np.ndarray, weights: np.ndarray, stiffness_mm: float) -> np.ndarray:

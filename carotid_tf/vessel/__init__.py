@@ -1,0 +1,1 @@
+"""The geometry of vessels: centerlines, tubes, cheapest paths, cross-sections and sides."""
