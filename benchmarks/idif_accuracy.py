@@ -18,7 +18,8 @@ from scipy import ndimage
 
 from carotid_tf.api.idif import idif
 from carotid_tf.api.phantom_pet import phantom_pet
-from carotid_tf.imaging.read import read_labels, scan_name
+from carotid_tf.imaging.formats import scan_name
+from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume

@@ -12,7 +12,8 @@ from scipy import ndimage
 from carotid_tf.annotations.markups import is_markups, markup_files, read_markups
 from carotid_tf.annotations.table import Row, read_table
 from carotid_tf.errors import CarotidError, Problems
-from carotid_tf.imaging.read import is_image, read_label_layers
+from carotid_tf.imaging.formats import is_image
+from carotid_tf.imaging.read import read_label_layers
 from carotid_tf.imaging.volume import Grid, LabelMap
 
 MAX_BOXES = 4000

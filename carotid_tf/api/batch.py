@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from carotid_tf import __version__
-from carotid_tf.api.inputs import output_stems
+from carotid_tf.api.inputs import find_inputs
 from carotid_tf.engine.runtime import usable_cores
 from carotid_tf.engine.workers import workers_at
 from carotid_tf.errors import CarotidError, naming
@@ -59,12 +59,13 @@ def segment_batch(
     threads: int | None = None,
 ) -> Batch:
     given = [Path(scans)] if isinstance(scans, str | Path) else [Path(scan) for scan in scans]
-    stems = output_stems(given, out, participant_labels)
+    inputs = find_inputs(given, out, participant_labels)
+    stems = inputs.stems
     if any(map(bids.is_dataset, given)):
         bids.describe_derivative(out, segmenter.labels)
     jobs = ((scan.absolute(), stem.absolute()) for scan, stem in stems.items())
-    at_once = min(SCANS_AT_ONCE, threads or usable_cores(), len(stems))
-    batch = Batch()
+    at_once = min(SCANS_AT_ONCE, threads or usable_cores(), len(stems) or 1)
+    batch = Batch(failures=inputs.failures)
     with (
         threadpool_limits(1, "blas"),  # Its idle threads would spin on the network's cores.
         workers_at(scheduler, at_once) as workers,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from carotid_tf.api.inputs import output_stems
+from carotid_tf.api.inputs import find_inputs
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import write_table
 from carotid_tf.imaging.read import read_scan
@@ -48,9 +48,10 @@ def phantom_brain(
 
 def _real_heads(given: Sequence[str | Path], out: Path) -> dict[str, Path | None]:
     paths = [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
-    stems = output_stems(paths, out)
+    inputs = find_inputs(paths, out)
     problems = Problems()
-    for path in stems:
+    problems.messages += inputs.failures.values()
+    for path in inputs.stems:
         with problems.gather():
             if path.resolve().parent == out.resolve():
                 raise CarotidError(
@@ -58,7 +59,12 @@ def _real_heads(given: Sequence[str | Path], out: Path) -> dict[str, Path | None
                 )
             read_scan(path)
     problems.raise_any()
-    return {stem.name: path for path, stem in stems.items()}
+    return {_name(stem, out): path for path, stem in inputs.stems.items()}
+
+
+def _name(stem: Path, out: Path) -> str:
+    """A BIDS name tells its scan apart. Any other needs its subfolders."""
+    return stem.name if stem.name.startswith("sub-") else "_".join(stem.relative_to(out).parts)
 
 
 def _write(phantom: BrainPhantom, out: Path, name: str) -> dict[str, str]:

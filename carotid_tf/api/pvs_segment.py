@@ -13,7 +13,7 @@ from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import fingerprint, write_table, write_text
-from carotid_tf.imaging.read import is_image, scan_name
+from carotid_tf.imaging.formats import is_image, scan_name
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.clusters import CLUSTER_COLUMNS, describe_clusters, summarise_clusters
 from carotid_tf.progress import say

@@ -7,7 +7,8 @@ from typing import Any
 from carotid_tf.annotations.cohort import read_cohort
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.errors import CarotidError, Problems
-from carotid_tf.imaging.read import read_labels, scan_name
+from carotid_tf.imaging.formats import scan_name
+from carotid_tf.imaging.read import read_labels
 from carotid_tf.measure.wall import Wall
 from carotid_tf.outputs.names import find_masks
 from carotid_tf.outputs.sidecars import read_sidecar

@@ -1,7 +1,8 @@
-"""NRRD and MetaImage, through SimpleITK."""
+"""NRRD, MetaImage and DICOM's compressed pixels, through SimpleITK."""
 
 import math
 import re
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,24 +30,50 @@ DEFLATED_HEADER = {
 
 
 def open_itk(path: Path, kind: str) -> StoredImage:
-    reader = read_header(path, kind)
-    stored = stored_image(reader, kind)
+    cause = f"is not the {kind} image that its name says, or its header is damaged"
+    with _reader(path, kind) as reader, _explained(cause):
+        reader.ReadImageInformation()
+    stored = _stored_image(reader, path, kind)
     with path.open("rb") as stream:
         if not re.search(ORIENTATION_FIELD[kind], stream.read(CHUNK_BYTES)):
             raise CarotidError(f"its header has no orientation, {UNKNOWN_SIDES}")
     return stored
 
 
-def read_header(path: Path, kind: str) -> SimpleITK.ImageFileReader:
+def dicom_pixels(path: Path) -> np.ndarray:
+    """A DICOM file's decoded pixels, by frame, row and column. Raises RuntimeError if they are damaged."""
+    with _reader(path, "DICOM") as reader:
+        return SimpleITK.GetArrayFromImage(reader.Execute())
+
+
+@contextmanager
+def _reader(path: Path, kind: str) -> Iterator[SimpleITK.ImageFileReader]:
+    """A reader without ITK's warnings, which speak of its own source files."""
     reader = SimpleITK.ImageFileReader()
     reader.SetImageIO(IMAGE_IO[kind])
-    reader.SetFileName(str(path))
-    with _explained(f"is not the {kind} image that its name says, or its header is damaged"):
-        reader.ReadImageInformation()
-    return reader
+    warns = SimpleITK.ProcessObject.GetGlobalWarningDisplay()
+    SimpleITK.ProcessObject.SetGlobalWarningDisplay(False)
+    try:
+        with _utf8_name(path) as name:
+            reader.SetFileName(name)
+            yield reader
+    finally:
+        SimpleITK.ProcessObject.SetGlobalWarningDisplay(warns)
 
 
-def stored_image(reader: SimpleITK.ImageFileReader, kind: str) -> StoredImage:
+@contextmanager
+def _utf8_name(path: Path) -> Iterator[str]:
+    """The path, or a link to it if it is not UTF-8, at which SimpleITK would abort the process."""
+    if not re.search("[\ud800-\udfff]", str(path)):
+        yield str(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, f"image{path.suffix}")
+        link.symlink_to(path.absolute())
+        yield str(link)
+
+
+def _stored_image(reader: SimpleITK.ImageFileReader, path: Path, kind: str) -> StoredImage:
     """The image behind a header. Several values a voxel (Slicer's layers) become a last axis."""
     axes = reader.GetDimension()
     if axes < 3:
@@ -58,13 +85,14 @@ def stored_image(reader: SimpleITK.ImageFileReader, kind: str) -> StoredImage:
     affine[:3, 3] = reader.GetOrigin()[:3]
     components = reader.GetNumberOfComponents()
     shape = (*reader.GetSize(), components) if components > 1 else reader.GetSize()
-    return StoredImage(shape, LPS_TO_RAS @ affine, partial(_voxels, reader, kind))
+    return StoredImage(shape, LPS_TO_RAS @ affine, partial(_voxels, path, kind))
 
 
-def _voxels(reader: SimpleITK.ImageFileReader, kind: str) -> np.ndarray:
-    with _explained(f"is truncated or damaged: its voxels are not those that its {kind} header claims"):
-        if kind in DEFLATED_HEADER:
-            _check_deflated(reader, kind)
+def _voxels(path: Path, kind: str) -> np.ndarray:
+    cause = f"is truncated or damaged: its voxels are not those that its {kind} header claims"
+    with _reader(path, kind) as reader, _explained(cause):
+        reader.ReadImageInformation()
+        _check_deflated(reader, kind)
         image = reader.Execute()
     voxels = SimpleITK.GetArrayViewFromImage(image).astype(np.float32).T
     return np.moveaxis(voxels, 0, -1) if reader.GetNumberOfComponents() > 1 else voxels
@@ -90,12 +118,8 @@ def _check_deflated(reader: SimpleITK.ImageFileReader, kind: str) -> None:
 
 @contextmanager
 def _explained(cause: str) -> Iterator[None]:
-    """Replace ITK's warnings and errors, which speak of its own source files."""
-    warns = SimpleITK.ProcessObject.GetGlobalWarningDisplay()
-    SimpleITK.ProcessObject.SetGlobalWarningDisplay(False)
+    """Replace ITK's errors, which speak of its own source files."""
     try:
         yield
     except (RuntimeError, EOFError, zlib.error) as error:
         raise CarotidError(cause) from error
-    finally:
-        SimpleITK.ProcessObject.SetGlobalWarningDisplay(warns)

@@ -16,10 +16,13 @@ import numpy as np
 from isal import igzip, isal_zlib
 from nibabel import Nifti1Header, Nifti2Header
 from nibabel.freesurfer.mghformat import DATA_OFFSET, MGHHeader
+from nibabel.nifti1 import Nifti1PairHeader
+from nibabel.nifti2 import Nifti2PairHeader
 from nibabel.spatialimages import HeaderDataError
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.stored import UNKNOWN_SIDES, StoredImage
+from carotid_tf.imaging.formats import header_and_voxels
+from carotid_tf.imaging.stored import NOT_ONE_NUMBER, UNKNOWN_SIDES, StoredImage
 from carotid_tf.imaging.volume import Forms
 
 MM_PER_UNIT = {"meter": 1000.0, "mm": 1.0, "micron": 0.001}
@@ -30,12 +33,33 @@ SILENT = logging.Logger("header repairs", logging.CRITICAL + 1)
 
 
 def open_nifti(path: Path) -> StoredImage:
-    with _stream(path) as stream:
-        header = _nifti_header(stream.read(Nifti2Header.sizeof_hdr))
-        forms = _forms(header)
-        mm_per_unit = MM_PER_UNIT[UNIT_CODES.get(int(header["xyzt_units"]) % 8, "mm")]
-        affine = np.diag([mm_per_unit] * 3 + [1]) @ header.get_best_affine()
-        return StoredImage(header.get_data_shape(), affine, partial(_voxels, path, header), forms)
+    """A single file, or a pair of header and voxels named by either."""
+    header_path, voxels_path = present_pair(path)
+    with _stream(header_path) as stream:
+        header = _nifti_header(stream.read(Nifti2Header.sizeof_hdr), is_pair=header_path != voxels_path)
+        affine, forms = nifti_geometry(header)
+        return StoredImage(header.get_data_shape(), affine, partial(_voxels, voxels_path, header), forms)
+
+
+def nifti_geometry(header: Nifti1Header) -> tuple[np.ndarray, Forms]:
+    """The affine in mm, and the forms that a mask must repeat."""
+    forms = _forms(header)
+    mm_per_unit = MM_PER_UNIT[UNIT_CODES.get(int(header["xyzt_units"]) % 8, "mm")]
+    return np.diag([mm_per_unit] * 3 + [1]) @ header.get_best_affine(), forms
+
+
+def present_pair(path: Path) -> tuple[Path, Path]:
+    """The file of the header and that of the voxels, both of which are there."""
+    pair = header_and_voxels(path)
+    for partner in set(pair) - {path}:
+        if not partner.exists():
+            cause = (
+                "is a link whose content is absent; try `datalad get`"
+                if partner.is_symlink()
+                else "is missing"
+            )
+            raise CarotidError(f"is half of a NIfTI pair, and {partner.name} {cause}")
+    return pair
 
 
 def nifti_volumes(path: Path) -> Iterator[np.ndarray]:
@@ -75,13 +99,15 @@ def _is_compressed(path: Path) -> bool:
     return path.suffix.lower() in (".gz", ".mgz")
 
 
-def _nifti_header(block: bytes) -> Nifti1Header:
-    for kind in (Nifti1Header, Nifti2Header):
+def _nifti_header(block: bytes, is_pair: bool = False) -> Nifti1Header:
+    for kind in (Nifti1PairHeader, Nifti2PairHeader) if is_pair else (Nifti1Header, Nifti2Header):
         if len(block) >= kind.sizeof_hdr:
             header = kind(block[: kind.sizeof_hdr], check=False)
-            if header["magic"] == kind.single_magic:
+            if header["magic"] == (kind.pair_magic if is_pair else kind.single_magic):
                 header.check_fix(logger=SILENT)
                 return header
+    if is_pair and len(block) == Nifti1Header.sizeof_hdr:
+        raise CarotidError(f"is an Analyze image, which has no orientation, {UNKNOWN_SIDES}")
     raise CarotidError("is not the NIfTI image that its name says, or is truncated")
 
 
@@ -104,8 +130,10 @@ def _blocks(path: Path, header: Nifti1Header | MGHHeader, axes: int | None = Non
     with _stream(path) as stream:
         shape, stored_type = tuple(map(int, header.get_data_shape())), header.get_data_dtype()
         if stored_type.kind not in "iuf":
-            raise CarotidError("holds colours or complex numbers, not one number a voxel")
-        offset = max(header.get_data_offset(), getattr(header, "single_vox_offset", 0))
+            raise CarotidError(NOT_ONE_NUMBER)
+        offset = header.get_data_offset()
+        if isinstance(header, Nifti1Header) and header.is_single:
+            offset = max(offset, header.single_vox_offset)
         most_bytes = path.stat().st_size * (MAX_GZIP_RATIO if _is_compressed(path) else 1)
         if offset + math.prod(shape) * stored_type.itemsize > most_bytes:
             raise EOFError

@@ -2,48 +2,33 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from nibabel.spatialimages import SpatialImage
 
 from carotid_tf.errors import CarotidError, naming
-from carotid_tf.imaging.nifti import open_mgh, open_nifti
+from carotid_tf.imaging.formats import image_format
+from carotid_tf.imaging.memory import open_in_memory
+from carotid_tf.imaging.nifti import open_mgh, open_nifti, present_pair
 from carotid_tf.imaging.stored import StoredImage, check_voxel_count
-from carotid_tf.imaging.volume import Grid, LabelMap, Scan
+from carotid_tf.imaging.volume import Grid, LabelMap, Scan, Volume
 
-FORMATS = {
-    ".nii": "NIfTI",
-    ".nii.gz": "NIfTI",
-    ".mgz": "MGH",
-    ".mgh": "MGH",
-    ".seg.nrrd": "NRRD",
-    ".nrrd": "NRRD",
-    ".mha": "MHA",
-    ".dcm": "DICOM",
-    ".ima": "DICOM",
-}
+ImageSource = str | PathLike[str] | SpatialImage | Volume
+
 MAX_FIELD_OF_VIEW_MM = 600
 MAX_LABEL = 2**24  # Voxels pass through float32, which holds whole numbers exactly up to here.
 LABEL_TOLERANCE = 0.01
 
 
-def is_image(path: Path) -> bool:
-    """Whether the name ends as an image's does."""
-    return bool(_extension(path))
+def as_scan(source: ImageSource) -> Scan:
+    """A checked scan of finite float32 from a path, a nibabel image or a `Scan`, which is left as it was.
 
-
-def scan_name(path: Path) -> str:
-    """What a scan's outputs are called: its file or folder name, less the extension and any `_T1w`."""
-    name = path.resolve().name if path.name in ("", "..") else path.name
-    stem = name[: len(name) - len(_extension(path))]
-    return stem.replace("_T1w", "") or stem
-
-
-def read_scan(path: str | Path) -> Scan:
-    """A 3D image as finite float32, in the file's own memory order. NaN and infinity become 0."""
-    path = Path(path)
-    with reading(path):
-        stored = _open_3d(path)
+    NaN and infinity become 0. The voxels keep their order in memory.
+    """
+    with reading(_name(source)):
+        stored = _open_3d(source)
         check_field_of_view(stored.grid)
         array = stored.load().reshape(stored.grid.shape)
         lowest, highest = _make_finite(array)
@@ -52,20 +37,30 @@ def read_scan(path: str | Path) -> Scan:
         return Scan(array, stored.affine, stored.forms)
 
 
-def source_files(path: Path) -> list[Path]:
-    """Every file whose bytes decide the image at `path`, in a fixed order. Fails as `read_scan` would."""
-    with reading(path):
-        if _format(path) != "DICOM":
-            return [path]
-        from carotid_tf.imaging.dicom import series_files
+def as_labels(source: ImageSource) -> LabelMap:
+    """As `as_scan`, for whole numbers, which may be all 0. They are uint8 if they fit, or else int32."""
+    with reading(_name(source)):
+        return _layers(_open_3d(source))[0]
 
-        return series_files(path)
+
+def read_scan(path: str | Path) -> Scan:
+    """The 3D image in a file or a DICOM series, as finite float32. NaN and infinity become 0."""
+    return as_scan(path)
 
 
 def read_labels(path: Path) -> LabelMap:
-    """A 3D image of whole numbers, which may be all 0. It is uint8 if they fit, or else int32."""
+    """The 3D image of whole numbers in a file."""
+    return as_labels(path)
+
+
+def source_files(path: Path) -> list[Path]:
+    """Every file whose bytes decide the image at `path`, in a fixed order. Fails as `read_scan` would."""
     with reading(path):
-        return _layers(_open_3d(path))[0]
+        if image_format(path) != "DICOM":
+            return list(dict.fromkeys(present_pair(path)))
+        from carotid_tf.imaging.dicom.series import series_at
+
+        return list(dict.fromkeys(file.archive or file.path for file in series_at(path)))
 
 
 def read_label_layers(path: Path) -> list[LabelMap]:
@@ -84,7 +79,7 @@ def check_field_of_view(grid: Grid, limit_mm: int = MAX_FIELD_OF_VIEW_MM) -> Non
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     """Name the file in any failure to read it."""
     try:
         with naming(path), np.errstate(over="ignore", invalid="ignore"):
@@ -95,36 +90,33 @@ def reading(path: Path) -> Iterator[None]:
         raise CarotidError(f"{path}: there is not enough memory to read it") from error
 
 
-def _extension(path: Path) -> str:
-    return next((extension for extension in FORMATS if path.name.lower().endswith(extension)), "")
+def _name(source: ImageSource) -> Path | str:
+    if isinstance(source, str | PathLike):
+        return Path(source)
+    loaded_from = source.get_filename() if isinstance(source, SpatialImage) else None
+    return loaded_from or f"the {type(source).__name__} in memory"
 
 
-def _format(path: Path) -> str:
-    if path.is_dir():
-        return "DICOM"
-    if not path.stat().st_size:
-        raise CarotidError("the file is empty")
-    if is_image(path):
-        return FORMATS[_extension(path)]
-    with path.open("rb") as stream:  # Scanners often give DICOM files no extension.
-        if stream.read(132)[128:] == b"DICM":
-            return "DICOM"
-    raise CarotidError(f"is not a known kind of image; use {', '.join(FORMATS)} or a DICOM folder")
-
-
-def _open(path: Path) -> StoredImage:
-    kind = _format(path)
+def _open(source: ImageSource) -> StoredImage:
+    if not isinstance(source, str | PathLike):
+        return open_in_memory(source)
+    path = Path(source)
+    kind = image_format(path)
     if kind == "NIfTI":
         return open_nifti(path)
     if kind == "MGH":
         return open_mgh(path)
-    from carotid_tf.imaging import dicom, itk  # SimpleITK is slow to import.
+    if kind == "DICOM":  # The readers from here on are slow to import.
+        from carotid_tf.imaging.dicom import series, stack
 
-    return dicom.open_dicom(path) if kind == "DICOM" else itk.open_itk(path, kind)
+        return stack.open_series(series.series_at(path))
+    from carotid_tf.imaging.itk import open_itk
+
+    return open_itk(path, kind)
 
 
-def _open_3d(path: Path) -> StoredImage:
-    stored = _open(path)
+def _open_3d(source: ImageSource) -> StoredImage:
+    stored = _open(source)
     if stored.volumes > 1:
         raise CarotidError(f"is a 4D series of {stored.volumes} volumes; give one 3D image")
     return stored

@@ -11,12 +11,13 @@ from carotid_tf.imaging.volume import Forms, Grid
 
 MAX_VOXELS = 300_000_000  # A cube of 256 mm at 0.4 mm has 262 million.
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+NOT_ONE_NUMBER = "holds colours or complex numbers, not one number a voxel"
 UNKNOWN_SIDES = "so left and right are unknown; convert it again from the scanner's files"
 
 
 @dataclass(frozen=True, eq=False)
 class StoredImage:
-    """An image on disk. `shape` has three spatial axes, then any others; `load` gives float32."""
+    """An image yet to be read. `shape` has three spatial axes, then any others; `load` gives float32."""
 
     shape: tuple[int, ...]
     affine: np.ndarray

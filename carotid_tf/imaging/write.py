@@ -1,10 +1,10 @@
-"""Writing volumes as NIfTI."""
+"""Volumes as NIfTI, in a file or as a nibabel image."""
 
 from pathlib import Path
 
 import numpy as np
 from isal import igzip
-from nibabel import Nifti1Header
+from nibabel import Nifti1Header, Nifti1Image
 
 from carotid_tf.files import atomic
 from carotid_tf.imaging.nifti import MM_PER_UNIT
@@ -25,6 +25,13 @@ def write_volume(volume: Volume, path: Path) -> None:
             _header(volume, array.dtype).write_to(stream)
             for plane in array.T:
                 stream.write(plane.tobytes())
+
+
+def to_nibabel(volume: Volume) -> Nifti1Image:
+    """A copy of the volume as the image that nibabel would load from `write_volume`'s file."""
+    array = volume.array.astype(_stored_type(volume))
+    header = _header(volume, array.dtype)
+    return Nifti1Image(array, header.get_best_affine(), header)
 
 
 def _stored_type(volume: Volume) -> type[np.generic]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from carotid_tf.errors import CarotidError, Problems
-from carotid_tf.imaging.read import scan_name
+from carotid_tf.imaging.formats import scan_name
 
 MASK_PATTERNS = ("*_dseg.nii.gz", "*_dseg.nii")
 

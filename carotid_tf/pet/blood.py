@@ -11,7 +11,7 @@ from carotid_tf import __version__
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import atomic, fingerprint, write_json, write_table
 from carotid_tf.imaging.bids import GENERATOR
-from carotid_tf.imaging.read import scan_name
+from carotid_tf.imaging.formats import scan_name
 from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
 from carotid_tf.pet.input_function import InputFunction
 from carotid_tf.pet.series import Series

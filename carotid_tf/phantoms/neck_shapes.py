@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from carotid_tf.annotations.centerlines import read_centerline
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.read import is_image, read_labels
+from carotid_tf.imaging.formats import is_image
+from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.calibre import trace_calibre
 from carotid_tf.phantoms.neck_arteries import STEP_MM, UP

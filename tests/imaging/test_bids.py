@@ -3,14 +3,16 @@ import json
 import pytest
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.bids import describe_derivative, find_t1w, is_dataset
+from carotid_tf.imaging.bids import describe_derivative, is_dataset, t1_scans
 
 SCANS = [
     "sub-01/anat/sub-01_T1w.nii.gz",
     "sub-010/ses-a/anat/sub-010_ses-a_T1w.nii",
     "sub-010/ses-b/anat/sub-010_ses-b_run-1_T1w.nii.gz",
+    "sub-010/ses-c/anat/sub-010_ses-c_UNIT1.nii.gz",
 ]
 OTHERS = [
+    "sub-01/anat/sub-01_UNIT1.nii.gz",
     "sub-01/anat/sub-01_T1w.json",
     "sub-01/anat/sub-01_part-phase_T1w.nii.gz",
     "sub-02/anat/sub-02_T2w.nii.gz",
@@ -29,15 +31,16 @@ def root(tmp_path):
 
 def test_finding_scans(root):
     assert is_dataset(root) and not is_dataset(root / "sub-01") and not is_dataset(root / SCANS[0])
-    assert find_t1w(root, []) == [root / name for name in SCANS]
-    assert find_t1w(root, ["01", "sub-01"]) == [root / SCANS[0]]
+    first, *others = (root / name for name in SCANS)
+    assert t1_scans(root) == {root / "sub-01": [first], root / "sub-010": others, root / "sub-02": []}
+    assert t1_scans(root, ["01", "sub-01"]) == {root / "sub-01": [first]}
 
 
-def test_participants_without_scans_are_all_named(root):
-    with pytest.raises(CarotidError, match=r"sub-02 has no T1w scan\n.*no participant sub-1"):
-        find_t1w(root, ["01", "1", "02"])
+def test_unknown_participants_are_all_named(root):
+    with pytest.raises(CarotidError, match=r"no participant sub-1\n.*no participant sub-2"):
+        t1_scans(root, ["01", "1", "2"])
     with pytest.raises(CarotidError, match="holds no T1w scan"):
-        find_t1w(root / "derivatives", [])
+        t1_scans(root / "derivatives")
 
 
 def test_a_derivative_is_described_and_can_be_again(tmp_path):

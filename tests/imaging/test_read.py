@@ -1,4 +1,5 @@
 import gzip
+import os
 import re
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.read import is_image, read_labels, read_scan, scan_name
+from carotid_tf.imaging.formats import is_image, scan_name
+from carotid_tf.imaging.read import read_labels, read_scan, source_files
 from carotid_tf.imaging.resample import resample
 
 EXTENSIONS = [".nii", ".nii.gz", ".mgz", ".mgh", ".nrrd", ".mha"]
@@ -53,6 +55,30 @@ def test_every_format_under_any_path(tmp_path, scan, extension):
     assert read.array.dtype == np.float32
     np.testing.assert_array_equal(read.array, scan.array)
     np.testing.assert_allclose(read.affine, scan.affine, atol=1e-4)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_a_name_that_is_not_utf8(tmp_path, scan, extension):
+    path = save(tmp_path / f"a{extension}", scan.array, scan.affine)
+    read = read_scan(path.rename(tmp_path / (os.fsdecode(b"M\xfcller") + extension)))
+    np.testing.assert_array_equal(read.array, scan.array)
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Pair, nibabel.Nifti2Pair])
+@pytest.mark.parametrize("gz", ["", ".gz"])
+def test_a_nifti_pair_by_either_name(tmp_path, scan, kind, gz):
+    pair = [tmp_path / f"a.hdr{gz}", tmp_path / f"a.img{gz}"]
+    kind(scan.array, scan.affine).to_filename(pair[1])
+    for path in pair:
+        np.testing.assert_array_equal(read_scan(path).array, scan.array)
+        np.testing.assert_allclose(read_scan(path).affine, scan.affine, atol=1e-4)
+        assert source_files(path) == pair
+
+
+def test_analyze_has_no_orientation(tmp_path, scan):
+    nibabel.AnalyzeImage(scan.array, scan.affine).to_filename(tmp_path / "a.img")
+    assert "left and right are unknown" in refusal(tmp_path / "a.img")
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
