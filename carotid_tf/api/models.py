@@ -1,5 +1,6 @@
 """Finding the model that a user names."""
 
+import pkgutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,20 +13,19 @@ import numpy as np
 
 from carotid_tf.engine.run import MANIFEST, Run
 from carotid_tf.engine.runtime import start_keras
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import CarotidError, naming
+from carotid_tf.ica.arteries import Finder
+from carotid_tf.recipes.constants import IcaConstants
 
 BUNDLED = "bundled"
 
 _loading = threading.Lock()
 
 
-class NamedFinder(Protocol):
-    """The `Finder` of `ica.arteries`, with a name that changes whenever its weights do."""
-
+class NamedFinder(Finder, Protocol):
     @property
-    def identity(self) -> str: ...
-
-    def __call__(self, head: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def identity(self) -> str:
+        """A name that changes whenever the model's weights or constants do."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,31 @@ class Stored:
         with _loading:
             return _load(self)
 
+
+@dataclass(frozen=True)
+class _StoredFinder:
+    model: Stored
+    constants: IcaConstants
+
+    @property
+    def identity(self) -> str:
+        return self.model.identity
+
     def __call__(self, head: np.ndarray) -> Any:
-        return self.loaded(head)
+        return self.model.loaded(head)
+
+
+@dataclass(frozen=True)
+class _RunLoader:
+    model_class: str
+
+    def __call__(self, path: Path) -> Any:
+        return pkgutil.resolve_name(self.model_class)(Run.open(path))
+
+
+def stored_model(run: Run, model_class: str) -> Stored:
+    """A run's model, as a class given as "module:Class". That imports Keras, so it is loaded late."""
+    return Stored(_RunLoader(model_class), run.path, run.identity())
 
 
 def open_run(name: str | Path | None, workflow: str | None = None) -> Run:
@@ -60,22 +83,18 @@ def open_finder(model: str | Path | None, server: str | None = None) -> NamedFin
 
         return connect(server)
     if model and model != BUNDLED and not Path(model, MANIFEST).exists():
-        from carotid_tf.serving.saved import export_identity, find_export, load_finder
+        from carotid_tf.serving.saved import find_export, load_finder, read_about
 
         if not (export := find_export(Path(model).absolute())):
             raise CarotidError(f"{model}: is neither a run folder nor an export")
-        return Stored(load_finder, export, export_identity(export))
+        about = read_about(export)
+        with naming(export):
+            return _StoredFinder(Stored(load_finder, export, about.identity), about.constants(IcaConstants))
     run = open_run(model, "ica")
-    return Stored(_load_carotid_run, run.path, run.identity())
+    return _StoredFinder(stored_model(run, "carotid_tf.ica.model:CarotidModel"), run.constants(IcaConstants))
 
 
 @lru_cache(maxsize=2)
 def _load(model: Stored) -> Any:
     start_keras()
     return model.load(model.path)
-
-
-def _load_carotid_run(path: Path) -> Any:
-    from carotid_tf.ica.model import CarotidModel
-
-    return CarotidModel(Run.open(path))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from carotid_tf.api.batch import Batch, segment_batch, with_ending
-from carotid_tf.api.models import Stored, open_run
+from carotid_tf.api.models import Stored, open_run, stored_model
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError
@@ -45,7 +45,7 @@ def pvs_segment(
     if masks and not masks.is_dir():
         read_regions(masks)
     provenance = {"Workflow": "pvs", "Model": run.identity(), "MaskFingerprint": masks and fingerprint(masks)}
-    segmenter = _SpaceSegmenter(Stored(_load, run.path, run.identity()), run, masks, provenance)
+    segmenter = _SpaceSegmenter(stored_model(run, "carotid_tf.pvs.model:PvsModel"), run, masks, provenance)
     batch = segment_batch(scans, Path(out), segmenter, participant_labels, report, scheduler, threads)
     if masks and not masks.is_dir() and len(batch.masks) > 1:
         say(f"{mask}: served all {len(batch.masks)} scans. For one each, give a folder of NAME_mask files")
@@ -63,8 +63,7 @@ class _SpaceSegmenter:
 
     def __call__(self, scan: Scan, stem: Path) -> tuple[LabelMap, dict[str, Any]]:
         regions = self._regions(scan, stem.name)
-        model = self.model.loaded
-        found = find_spaces(scan, regions.labels, model, model.spacing_mm)
+        found = find_spaces(scan, regions.labels, self.model.loaded)
         spaces = describe_clusters(found, regions.names)
         summary = summarise_clusters(spaces, regions.names)
         if spaces:
@@ -96,9 +95,3 @@ def _mask_in(folder: Path, name: str) -> Path:
     if len(found) != 1:
         raise CarotidError(f"{folder} must hold one image called {name}_mask, but holds {len(found)}")
     return found[0]
-
-
-def _load(path: Path) -> Any:
-    from carotid_tf.pvs.model import PvsModel
-
-    return PvsModel(Run.open(path))

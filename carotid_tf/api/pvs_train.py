@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from carotid_tf.annotations.cohort import Case, read_cohort
-from carotid_tf.api.models import open_run
-from carotid_tf.engine.run import Run, cohort_fingerprints, start_run
+from carotid_tf.annotations.cohort import Case
+from carotid_tf.api.training import TrainingInputs
+from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import limit_threads, start_keras, usable_cores
 from carotid_tf.engine.workers import Workers, workers_at
 from carotid_tf.errors import Problems
@@ -16,6 +16,7 @@ from carotid_tf.files import write_table
 from carotid_tf.progress import Meter
 from carotid_tf.pvs.cohort import FINETUNED_ON, PRETRAINED_ON, faults_of
 from carotid_tf.pvs.prepare import prepare
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe
 
 CASES_AT_ONCE = 4  # Each takes up to a gigabyte while it is prepared.
@@ -67,33 +68,21 @@ def _train(
     threads: int | None,
 ) -> Path:
     limit_threads(threads)
-    problems = Problems()
-    recipe, source = None, None
-    cases: list[Case] = []
-    with problems.gather():
-        recipe = PvsRecipe.load(config, overrides)
-    with problems.gather():
-        source = open_run(start_from, "pvs") if start_from else None
-    with problems.gather():
-        cases = sorted(read_cohort(Path(cohort).absolute(), columns), key=lambda case: case.name)
+    inputs = TrainingInputs("pvs", PvsRecipe, config, overrides, start_from)
+    cases, problems = inputs.read_cohort(Path(cohort).absolute(), columns), inputs.problems
     with workers_at(scheduler, min(threads or usable_cores(), CASES_AT_ONCE)) as workers:
         _for_each("Checking", faults_of, cases, workers, problems)
-        if problems.messages or recipe is None:
-            raise problems.error()
-        if source:
-            recipe = recipe.with_network_of(source.recipe(PvsRecipe))
-        given = {
-            "step": "pretrain" if columns == PRETRAINED_ON else "finetune",
-            "cohort": cohort_fingerprints(cases, columns),
-            "source": source and source.identity(),
-        }
-        with start_run(out.absolute(), "pvs", recipe, **given) as run:
+        recipe = inputs.checked_recipe()
+        with inputs.start(
+            out, PvsConstants, step="pretrain" if columns == PRETRAINED_ON else "finetune"
+        ) as run:
             examples = None if run.model.exists() else run.path / "examples"
             maps = run.path / "maps" if save_maps else None
-            _for_each("Preparing", partial(prepare, recipe, examples, maps), cases, workers, problems)
+            prepare_case = partial(prepare, recipe, run.constants(PvsConstants), examples, maps)
+            _for_each("Preparing", prepare_case, cases, workers, problems)
             problems.raise_any()
             if examples:
-                _fit(run, [examples / case.name for case in cases], recipe, source)
+                _fit(run, [examples / case.name for case in cases], recipe, inputs.source)
             shutil.rmtree(run.path / "examples", ignore_errors=True)
     return out
 
@@ -113,9 +102,10 @@ def _fit(run: Run, examples: list[Path], recipe: PvsRecipe, source: Run | None) 
     from carotid_tf.engine.fit import fit_all
     from carotid_tf.pvs.fits import spaces_fit
 
-    job = spaces_fit(run.path / "fit", examples, recipe, source.model / "network.npz" if source else None)
+    start_from = source.model / "network.npz" if source else None
+    job = spaces_fit(run.path / "fit", examples, recipe, run.constants(PvsConstants), start_from)
     with Meter("Training", job.work) as meter:
         fit_all([job], Workers(), meter)
     history = json.loads((job.folder / "history.json").read_bytes())
     write_table(run.path / "metrics.csv", history)
-    run.publish({"network": job.weights})
+    run.publish({"network": job.weights}, recipe.weights_dtype)

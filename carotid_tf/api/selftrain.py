@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from carotid_tf.annotations.cohort import Case, read_cohort
-from carotid_tf.api.models import open_run
-from carotid_tf.engine.folds import require_enough_subjects, split_into_folds
-from carotid_tf.engine.run import Run, cohort_fingerprints, start_run
+from carotid_tf.annotations.cohort import Case
+from carotid_tf.api.training import TrainingInputs
+from carotid_tf.engine.folds import split_into_folds
+from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import limit_threads, start_keras
 from carotid_tf.engine.workers import workers_at
-from carotid_tf.errors import Problems
 from carotid_tf.ica.cohort import check_cases, window_for
 from carotid_tf.progress import say
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
 
 TRAINED_ON = ("image", "boxes")
@@ -32,31 +32,13 @@ def selftrain(
     `start_from` is "bundled" or a run, whose networks and weights are adopted.
     """
     limit_threads(threads)
-    problems = Problems()
-    recipe, source = None, None
-    cases: list[Case] = []
-    with problems.gather():
-        recipe = IcaRecipe.load(config, overrides)
-    with problems.gather():
-        source = open_run(start_from, "ica") if start_from else None
-    with problems.gather():
-        cases = sorted(read_cohort(Path(cohort), TRAINED_ON, ["reference"]), key=lambda case: case.name)
-    with problems.gather(str(cohort)):
-        if recipe and cases:
-            require_enough_subjects(cases, recipe.folds)
-    regions = check_cases(cases, problems)
-    if problems.messages or recipe is None:
-        raise problems.error()
-    if source:
-        recipe = recipe.with_networks_of(source.recipe(IcaRecipe))
-    given = {
-        "cohort": cohort_fingerprints(cases, TRAINED_ON),
-        "source": source and source.identity(),
-        "folds": split_into_folds(cases, recipe.folds, recipe.seed),
-        "window": window_for(regions, recipe),
-    }
-    with start_run(Path(out).absolute(), "ica", recipe, **given) as run:
-        _train(run, cases, recipe, source, scheduler)
+    inputs = TrainingInputs("ica", IcaRecipe, config, overrides, start_from)
+    cases = inputs.read_cohort(cohort, TRAINED_ON, ["reference"], inputs.recipe.folds if inputs.recipe else 1)
+    regions = check_cases(cases, inputs.problems)
+    recipe = inputs.checked_recipe()
+    folds = split_into_folds(cases, recipe.folds, recipe.seed)
+    with inputs.start(out, IcaConstants, folds=folds, window=window_for(regions, recipe)) as run:
+        _train(run, cases, recipe, inputs.source, scheduler)
         from carotid_tf.report.training import write_training_report
 
         say(f"Report: {write_training_report(run.path, cases)}")

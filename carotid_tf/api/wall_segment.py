@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from carotid_tf.api.batch import Batch, segment_batch, with_ending
-from carotid_tf.api.models import Stored
-from carotid_tf.engine.run import Run
+from carotid_tf.api.models import Stored, open_run, stored_model
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap, Scan
@@ -33,8 +32,7 @@ def wall_segment(
     `NAME_thickness.nii.gz` and `NAME_thickness.ply`.
     """
     limit_threads(threads)
-    run = Run.finished(Path(model).absolute(), "wall")
-    segmenter = _WallSegmenter(Stored(_load, run.path, run.identity()))
+    segmenter = _WallSegmenter(stored_model(open_run(model, "wall"), "carotid_tf.wall.model:WallModel"))
     return segment_batch(scans, Path(out), segmenter, (), report, scheduler, threads)
 
 
@@ -59,9 +57,3 @@ class _WallSegmenter:
         write_volume(thickness_map(thicknesses, scan), with_ending(stem, MAP))
         write_thickness_mesh(thicknesses, with_ending(stem, MESH))
         return mask_of(arteries, scan), findings(thicknesses)
-
-
-def _load(path: Path) -> Any:
-    from carotid_tf.wall.model import WallModel
-
-    return WallModel(Run.open(path))

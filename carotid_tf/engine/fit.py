@@ -1,31 +1,32 @@
 """The one fit loop. Stopped at any moment, it goes on from its last whole epoch to the same result."""
 
 import json
-import random
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import keras
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from carotid_tf.engine.arrays import load_arrays, load_weights, save_arrays
+from carotid_tf.engine import format_1
+from carotid_tf.engine.arrays import load_arrays, save_arrays
 from carotid_tf.engine.optimizers import optimizer_for
 from carotid_tf.engine.runtime import keep_freed_memory, usable_cores
+from carotid_tf.engine.weights import Weights, load_weights, weights_of
 from carotid_tf.engine.workers import Workers
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import write_json
 from carotid_tf.networks.hardware import fastest_precision, has_gpu
+from carotid_tf.networks.seeding import seed_network
 from carotid_tf.progress import Meter
 from carotid_tf.recipes.training import Training
 
 Batch = tuple[np.ndarray, np.ndarray]
 
-_one_at_a_time = threading.Lock()  # Keras's seed and precision are global, and Dask workers have threads.
+_one_at_a_time = threading.Lock()  # A fit takes all the cores, and a Dask worker may have threads.
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,9 @@ def fit(job: Fit, meter: Meter | None = None) -> None:
     keep_freed_memory()
     # Between a batch's small products, BLAS's idle threads would spin on the network's cores.
     with _one_at_a_time, threadpool_limits(1, "blas"):
-        keras.utils.set_random_seed(job.seed)
-        # Keras seeds each layer from Python's shared generator, which a Dask worker's heartbeat draws on too.
-        with fastest_precision(), patch("random.randint", random.Random(job.seed).randint):
+        with fastest_precision():
             model = job.build()
+        seed_network(model, job.seed)
         if job.start_from:
             load_weights(model, job.start_from)
         model.compile(optimizer_for(job.training, job.steps_per_epoch), job.loss)
@@ -112,22 +112,36 @@ class _Batches(keras.utils.PyDataset):
         return self.batch(self.steps[index])
 
 
+def _by_name(model: keras.Model) -> dict[str, keras.Variable]:
+    """All that training changes. Keras gives the state of dropout and of the optimiser no lasting names."""
+    named = {weight.path for weight in model.weights}
+    variables = enumerate([*model.variables, *model.optimizer.variables])
+    return {each.path if each.path in named else f"state/{index}": each for index, each in variables}
+
+
 class _State(keras.callbacks.Callback):
     """Early stopping and checkpoints in one file. Keras's own callbacks forget the first on resuming."""
 
     def __init__(self, job: Fit, model: keras.Model, meter: Meter | None) -> None:
         super().__init__()
         self.job, self.meter = job, meter
-        self.variables = [*model.variables, *model.optimizer.variables]
+        self.variables = _by_name(model)
         self.checkpoint = job.folder / "checkpoint.npz"
         self.history: list[dict[str, Any]] = []
-        self.best_weights: list[np.ndarray] = []
+        self.best_weights: Weights = {}
         if self.checkpoint.exists():
-            history, *arrays = load_arrays(self.checkpoint)
-            self.history, self.best_weights = json.loads(str(history)), arrays[len(self.variables) :]
-            for variable, value in zip(self.variables, arrays, strict=False):
-                variable.assign(value)
+            self._resume([weight.path for weight in model.weights])
         self._skip(len(self.history))
+
+    def _resume(self, weight_names: list[str]) -> None:
+        names = ["history", *self.variables, *(f"best/{name}" for name in weight_names)]
+        stored = format_1.with_names(load_arrays(self.checkpoint), names)
+        if set(stored) != set(names):
+            raise CarotidError(f"{self.checkpoint}: is another network's: delete it to begin this fit again")
+        self.history = json.loads(str(stored["history"]))
+        self.best_weights = {name: stored[f"best/{name}"] for name in weight_names}
+        for name, variable in self.variables.items():
+            variable.assign(stored[name])
 
     def epochs_since_best(self) -> int:
         if self.job.validate is None or not self.history:
@@ -148,9 +162,10 @@ class _State(keras.callbacks.Callback):
         score = {"val_iou": self.job.validate(self.model)} if self.job.validate else {}
         self.history.append({"epoch": epoch, "loss": float(logs["loss"]), **score})
         if self.epochs_since_best() == 0:
-            self.best_weights = self.model.get_weights()
-        values = [variable.numpy() for variable in self.variables]
-        save_arrays(self.checkpoint, [np.array(json.dumps(self.history)), *values, *self.best_weights])
+            self.best_weights = weights_of(self.model)
+        latest = {name: variable.numpy() for name, variable in self.variables.items()}
+        best = {f"best/{name}": weight for name, weight in self.best_weights.items()}
+        save_arrays(self.checkpoint, {"history": json.dumps(self.history), **latest, **best})
         self.model.stop_training = self.is_finished()
 
     def finish(self) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from carotid_tf.engine.arrays import load_weights
-from carotid_tf.networks.light_unet import folded_weights, light_unet
+from carotid_tf.engine.weights import load_weights
+from carotid_tf.networks.light_unet import folded_weights, light_unet, unfolded_names
 from carotid_tf.recipes.training import pooling_factor
 
 VOXELS_AT_ONCE = 250_000  # Bounds the memory that a batch takes.
@@ -39,4 +39,5 @@ class Predictor:
 def light_predictor(widths: Sequence[int], weights: Path, classes: int = 1) -> Predictor:
     """A trained light U-Net, with its batch norms folded into its convolutions."""
     network = light_unet(widths, classes, batch_norm=False)
-    return Predictor(load_weights(network, weights, folded_weights), pooling_factor(widths))
+    load_weights(network, weights, unfolded_names(network), folded_weights)
+    return Predictor(network, pooling_factor(widths))

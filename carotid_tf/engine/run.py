@@ -13,13 +13,17 @@ from filelock import FileLock, Timeout
 
 from carotid_tf import __version__
 from carotid_tf.annotations.cohort import Case
-from carotid_tf.errors import CarotidError
+from carotid_tf.engine import format_1
+from carotid_tf.engine.weights import copy_weights
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.files import atomic, fingerprint, write_json
+from carotid_tf.recipes.constants import Constants
 from carotid_tf.recipes.settings import Recipe
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
+AnyConstants = TypeVar("AnyConstants", bound=Constants)
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Run:
             )
         if workflow not in (None, found):
             raise CarotidError(f"{path}: is a run of the {found} workflow, but this command needs {workflow}")
-        return cls(path, manifest)
+        return cls(path, format_1.with_constants(manifest))
 
     @classmethod
     def finished(cls, path: Path, workflow: str | None = None) -> Self:
@@ -62,21 +66,27 @@ class Run:
     def recipe(self, kind: type[AnyRecipe]) -> AnyRecipe:
         return kind.from_values(self.entry("recipe", dict), str(self.path / MANIFEST))
 
+    def constants(self, kind: type[AnyConstants]) -> AnyConstants:
+        values = self.entry("constants", dict)
+        with naming(self.path / MANIFEST):
+            return kind.stored(values)
+
     def entry(self, key: str, kind: type) -> Any:
         if not isinstance(self.manifest.get(key), kind):
             raise CarotidError(f"{self.path / MANIFEST}: is damaged: it has no {key}")
         return self.manifest[key]
 
     def identity(self) -> str:
-        """A name for the model that changes whenever its weights do."""
-        return fingerprint(self.model)
+        """A name for the model that changes whenever its weights or its constants do."""
+        weights, constants = fingerprint(self.model), self.entry("constants", dict)
+        return _digest([weights, constants]) if constants else weights
 
-    def publish(self, weights: Mapping[str, Path]) -> None:
+    def publish(self, weights: Mapping[str, Path], dtype: str) -> None:
         """End the run, with the weights of these fits as its model."""
         with atomic(self.model) as draft:
             draft.mkdir()
             for name, path in weights.items():
-                shutil.copyfile(path, draft / f"{name}.npz")
+                copy_weights(path, draft / f"{name}.npz", dtype)
 
 
 def cohort_fingerprints(cases: Sequence[Case], columns: Sequence[str]) -> dict[str, str]:
@@ -84,23 +94,23 @@ def cohort_fingerprints(cases: Sequence[Case], columns: Sequence[str]) -> dict[s
 
     def of(case: Case) -> str:
         contents = [fingerprint(case.files[column]) for column in columns if column in case.files]
-        return hashlib.sha256(json.dumps([case.subject, case.dataset, contents]).encode()).hexdigest()[:16]
+        return _digest([case.subject, case.dataset, contents])
 
     return {case.name: of(case) for case in cases}
 
 
 @contextmanager
-def start_run(path: Path, workflow: str, recipe: Recipe, **given: Any) -> Iterator[Run]:
+def start_run(path: Path, workflow: str, recipe: Recipe, constants: Constants, **given: Any) -> Iterator[Run]:
     """Begin or resume a run, and hold it against other processes.
 
     `given` is what else decides the result, such as `cohort` and `folds`. A resumed run must agree on it.
+    It keeps the constants that it began with.
     """
     asked = json.loads(json.dumps({"recipe": recipe.model_dump(), **given}))
     with _locked(path):
         if not (path / MANIFEST).exists():
-            write_json(
-                path / MANIFEST, {"format": FORMAT, "workflow": workflow, "version": __version__} | asked
-            )
+            heading = {"format": FORMAT, "workflow": workflow, "version": __version__}
+            write_json(path / MANIFEST, heading | asked | {"constants": constants.model_dump()})
         run = Run.open(path, workflow)
         stored = run.manifest | {"recipe": json.loads(run.recipe(type(recipe)).model_dump_json())}
         for key, value in asked.items():
@@ -127,6 +137,10 @@ def _locked(path: Path) -> Iterator[None]:
         raise CarotidError(f"{path}: cannot be written: {error.strerror}") from None
     with lock:
         yield
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _differences(stored: Any, asked: Any, name: str = "") -> list[str]:

@@ -18,6 +18,7 @@ from carotid_tf.ica.student_patches import StudentPatches
 from carotid_tf.measure.overlap import iou
 from carotid_tf.networks.losses import dice_loss
 from carotid_tf.networks.res_unet import res_unet, work_per_pixel
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe, Student
 
 
@@ -59,9 +60,14 @@ def locator_fit(folder: Path, heads: Sequence[Head], recipe: IcaRecipe, start_fr
 
 
 def student_fit(
-    folder: Path, labels: Mapping[Head, np.ndarray], student: Student, seed: int, start_from: Path | None
+    folder: Path,
+    labels: Mapping[Head, np.ndarray],
+    student: Student,
+    constants: IcaConstants,
+    seed: int,
+    start_from: Path | None,
 ) -> Fit:
-    patches = StudentPatches(list(labels), list(labels.values()), student)
+    patches = StudentPatches(list(labels), list(labels.values()), student, constants)
     return patch_fit(folder, patches, student, seed, start_from)
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from carotid_tf.engine.arrays import load_weights
 from carotid_tf.engine.predictor import Predictor, light_predictor
 from carotid_tf.engine.run import Run
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.ica.search import by_halves, by_slices, search
 from carotid_tf.networks.res_unet import res_unet
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
 from carotid_tf.recipes.training import pooling_factor
 
@@ -20,6 +21,7 @@ class CarotidModel:
 
     def __init__(self, run: Run) -> None:
         self.run, self.recipe = run, run.recipe(IcaRecipe)
+        self.constants = run.constants(IcaConstants)
         self.window = tuple(run.entry("window", list))
         self.locator = light_predictor(self.recipe.locator.widths, run.model / "locator.npz")
         student = self.recipe.student
@@ -37,12 +39,13 @@ class CarotidModel:
         return Predictor(keras.Model(slices, keras.layers.Average()(members)), pooling_factor(widths))
 
     def __call__(self, head: Any, xp: Any = np) -> tuple[Any, Any]:
-        return search(head, partial(self._locate, xp=xp), partial(self._segment, xp=xp), self.window, xp)
+        locate, segment = partial(self._locate, xp=xp), partial(self._segment, xp=xp)
+        return search(head, locate, segment, self.window, self.constants, xp)
 
     def _locate(self, coarse: Any, xp: Any) -> Any:
         return self.locator(coarse[None, ..., None], xp)[0, ..., 0]
 
     def _segment(self, image: Any, xp: Any) -> Any:
         if student := self.student:
-            return by_halves(lambda halves: student(halves[..., None], xp)[..., 0], image, xp)
+            return by_halves(lambda halves: student(halves[..., None], xp)[..., 0], image, self.constants, xp)
         return by_slices(partial(self.ensemble, xp=xp), image, self.recipe.pseudo_rgb, xp)

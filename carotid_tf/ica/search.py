@@ -10,31 +10,30 @@ from typing import Any
 import numpy as np
 
 from carotid_tf.imaging.intensity import eight_bits, grey_range
+from carotid_tf.recipes.constants import IcaConstants
 
 Network = Callable[[Any], Any]
 Shape = tuple[int, ...]
 
 COARSE_MM = 4
 COARSE_OFFSET_MM = 1  # Where the first coarse voxel's centre lies.
-MIDLINE_OVERLAP_MM = 8
-LEAST_HEAT = 1.5  # For each mm of the window's height. A whole head gives 4 to 7.
-FAINTEST_GLOW = 0.35  # As a share of the brightest.
-TISSUE_LEVEL = 0.36
 
 
-def search(head: Any, locator: Network, segmenter: Network, window: Shape, xp: Any = np) -> tuple[Any, Any]:
+def search(
+    head: Any, locator: Network, segmenter: Network, window: Shape, constants: IcaConstants, xp: Any = np
+) -> tuple[Any, Any]:
     """The window's probabilities, and the index in the head of its first voxel, which may lie outside.
 
     If the locator finds no skull base, all probabilities are 0.
     """
     black, white = grey_range(head, xp)
     heat = locator(coarse_view(head, black, white, xp))
-    centre, found = _heat_centre(heat, window, xp)
+    centre, found = _heat_centre(heat, window, constants, xp)
     corner = [middle - size // 2 for middle, size in zip(centre, window, strict=True)]
     inside, padding = overlap(corner, window, xp.shape(head), xp)
     image = xp.reshape(xp.pad(eight_bits(head[inside], black, white, xp) / 255, padding), window)
-    probabilities = segmenter(image) * _taught_extent(heat, corner, window, xp)
-    return xp.where(found > LEAST_HEAT * window[2], probabilities, 0.0), xp.stack(corner)
+    probabilities = segmenter(image) * _taught_extent(heat, corner, window, constants, xp)
+    return xp.where(found > constants.least_heat * window[2], probabilities, 0.0), xp.stack(corner)
 
 
 def coarse_view(head: Any, black: Any, white: Any, xp: Any = np) -> Any:
@@ -57,18 +56,18 @@ def overlap(corner: Any, window: Shape, shape: Any, xp: Any = np) -> tuple[tuple
     return tuple(inside), padding
 
 
-def by_halves(network: Network, image: Any, xp: Any = np) -> Any:
+def by_halves(network: Network, image: Any, constants: IcaConstants, xp: Any = np) -> Any:
     """Apply a network that knows only left arteries to the left half, and to the mirrored right half."""
-    half, image = image.shape[0] // 2, xp.minimum(image * tissue_gain(image, xp), 1.0)
-    halves = xp.stack([side[: half + MIDLINE_OVERLAP_MM] for side in (image, xp.flip(image, 0))])
+    half, image = image.shape[0] // 2, xp.minimum(image * tissue_gain(image, constants.tissue_level, xp), 1.0)
+    halves = xp.stack([side[: half + constants.midline_overlap_mm] for side in (image, xp.flip(image, 0))])
     probabilities = network(halves)[:, :half]
     return xp.concatenate([probabilities[0], xp.flip(probabilities[1], 0)])
 
 
-def tissue_gain(window: Any, xp: Any = np) -> Any:
+def tissue_gain(window: Any, level: float, xp: Any = np) -> Any:
     """The factor that gives every window's tissue one brightness, however much of it is air or cut away."""
     weights = xp.sqrt(window)
-    return TISSUE_LEVEL * xp.sum(weights) / (xp.sum(weights * window) + 1e-6)
+    return level * xp.sum(weights) / (xp.sum(weights * window) + 1e-6)
 
 
 def by_slices(network: Network, image: Any, pseudo_rgb: bool, xp: Any = np) -> Any:
@@ -85,9 +84,9 @@ def axial_slices(image: Any, pseudo_rgb: bool, xp: Any = np) -> Any:
     return xp.stack([below, slices, above], axis=-1)
 
 
-def _heat_centre(heat: Any, window: Shape, xp: Any) -> tuple[list[Any], Any]:
+def _heat_centre(heat: Any, window: Shape, constants: IcaConstants, xp: Any) -> tuple[list[Any], Any]:
     """The middle of the hottest window-sized region, as an index at 1 mm, and the heat there."""
-    heat = xp.where(heat > 0.1, heat, 0.0)
+    heat = xp.where(heat > constants.heat_floor, heat, 0.0)
     axes_mm = _axes_mm(heat, xp)
     blurred = heat * heat
     for axis_mm, size in zip(axes_mm, window, strict=True):
@@ -96,19 +95,19 @@ def _heat_centre(heat: Any, window: Shape, xp: Any) -> tuple[list[Any], Any]:
         )
     for axis, size in enumerate(window):
         hottest_mm = axes_mm[axis][xp.argmax(xp.max(blurred, _others(axis)))]
-        near = xp.abs(axes_mm[axis] - hottest_mm) < 0.7 * size
+        near = xp.abs(axes_mm[axis] - hottest_mm) < constants.heat_reach * size
         heat = xp.where(xp.expand_dims(near, _others(axis)), heat, 0.0)
     centre = []
     for axis, axis_mm in enumerate(axes_mm):
         # The middle of the extent, which the sides' unequal heat would not move as it would their mean.
-        profile = xp.minimum(xp.max(heat, _others(axis)), 0.4) + 1e-9
+        profile = xp.minimum(xp.max(heat, _others(axis)), constants.heat_cap) + 1e-9
         mean_mm = xp.sum(profile * axis_mm) / xp.sum(profile)
         fine_mm = xp.arange(xp.shape(axis_mm)[0] * COARSE_MM, dtype="float32")
         centre.append(xp.argmin(xp.abs(fine_mm - mean_mm)))
     return centre, xp.sum(heat)
 
 
-def _taught_extent(heat: Any, corner: Any, window: Shape, xp: Any) -> Any:
+def _taught_extent(heat: Any, corner: Any, window: Shape, constants: IcaConstants, xp: Any) -> Any:
     """1 where the window's probabilities count, and 0 where they do not.
 
     Past the highest boxes a network was taught nothing, and would follow any nerve. The locator's glow
@@ -117,8 +116,9 @@ def _taught_extent(heat: Any, corner: Any, window: Shape, xp: Any) -> Any:
     for axis_mm, first, size in zip(_axes_mm(heat, xp), corner, window, strict=True):
         offsets_mm = axis_mm[:, None] - xp.arange(size, dtype="float32") - xp.array(first, dtype="float32")
         heat = xp.tensordot(heat, xp.maximum(1 - xp.abs(offsets_mm) / COARSE_MM, 0), [[0], [0]])
-    is_neck = xp.arange(window[2], dtype="float32") < window[2] * 0.6
-    return xp.where(is_neck, 1.0, xp.clip(2 * heat / (FAINTEST_GLOW * xp.max(heat) + 1e-9) - 1, 0, 1))
+    is_neck = xp.arange(window[2], dtype="float32") < window[2] * constants.neck_share
+    faintest = constants.faintest_heat * xp.max(heat) + 1e-9
+    return xp.where(is_neck, 1.0, xp.clip(2 * heat / faintest - 1, 0, 1))
 
 
 def _axes_mm(heat: Any, xp: Any) -> list[Any]:

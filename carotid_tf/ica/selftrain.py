@@ -9,9 +9,10 @@ from statistics import fmean, pstdev
 import numpy as np
 
 from carotid_tf.annotations.cohort import Case
-from carotid_tf.engine.arrays import load_arrays, load_weights, save_arrays
+from carotid_tf.engine.arrays import load_arrays, save_arrays
 from carotid_tf.engine.fit import Fit, fit_all
 from carotid_tf.engine.run import Run
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.engine.workers import Workers
 from carotid_tf.files import write_json, write_table
 from carotid_tf.ica.fits import fold_fit, locator_fit, predict_head, student_fit
@@ -21,6 +22,7 @@ from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import dice, score_carotids
 from carotid_tf.progress import Meter, say
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
 
 Labels = dict[Head, np.ndarray]
@@ -52,7 +54,9 @@ class SelfTraining:
             final = self._final_fits(labels)
             fit_all(list(final.values()), self.workers, meter)
         members = {f"fold_{index}": job for index, job in enumerate(folds)}
-        self.run.publish({name: job.weights for name, job in (members | final).items()})
+        self.run.publish(
+            {name: job.weights for name, job in (members | final).items()}, self.recipe.weights_dtype
+        )
 
     def _round(self, number: int) -> Path:
         return self.run.path / f"round_{number}"
@@ -76,18 +80,21 @@ class SelfTraining:
         recipe, path = self.recipe, self.run.path
         fits = {"locator": locator_fit(path / "locator", list(labels), recipe, self._from_source("locator"))}
         if recipe.student:
-            start_from = self._from_source("student")
-            fits["student"] = student_fit(path / "student", labels, recipe.student, recipe.seed, start_from)
+            start_from, constants = self._from_source("student"), self.run.constants(IcaConstants)
+            fits["student"] = student_fit(
+                path / "student", labels, recipe.student, constants, recipe.seed, start_from
+            )
         return fits
 
     def _finish_round(self, number: int, folds: list[Fit], labels: Labels) -> Labels:
         stored = self._round(number) / "labels.npz"
         if not stored.exists():
-            save_arrays(stored, list(self._relabel(number, folds, labels).values()), compress=True)
+            updated = self._relabel(number, folds, labels)
+            save_arrays(stored, {f"head/{head.name}": updated[head] for head in labels}, compress=True)
         rows = [json.loads((self._round(done) / "scores.json").read_bytes()) for done in range(number + 1)]
         write_table(self.run.path / "metrics.csv", rows)
         say(", ".join(f"{name.replace('_', ' ')} {value}" for name, value in rows[-1].items()))
-        return dict(zip(labels, load_arrays(stored), strict=True))
+        return dict(zip(labels, load_arrays(stored).values(), strict=True))
 
     def _relabel(self, number: int, folds: list[Fit], labels: Labels) -> Labels:
         """Update the labels from the folds' average, and score the round on what each fold held out."""

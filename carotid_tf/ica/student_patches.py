@@ -13,6 +13,7 @@ from carotid_tf.ica.search import tissue_gain
 from carotid_tf.ica.tracking import track_artery
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.regions import bounding_region
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import Student
 from carotid_tf.vessel.sides import RIGHT, SIDES
 
@@ -33,9 +34,13 @@ class _LeftArtery:
 
 
 class StudentPatches:
-    def __init__(self, heads: Sequence[Head], labels: Sequence[np.ndarray], settings: Student) -> None:
+    def __init__(
+        self, heads: Sequence[Head], labels: Sequence[np.ndarray], settings: Student, constants: IcaConstants
+    ) -> None:
         self.settings = settings
-        self.arteries = [a for head, label in zip(heads, labels, strict=True) for a in _arteries(head, label)]
+        self.arteries = [
+            a for head, label in zip(heads, labels, strict=True) for a in _arteries(head, label, constants)
+        ]
 
     def __call__(self, rng: Generator) -> Patch:
         artery, donor = (self.arteries[index] for index in rng.integers(len(self.arteries), size=2))
@@ -51,13 +56,16 @@ class StudentPatches:
         return restyle(rng, image, target, self.settings.augmentation)
 
 
-def _arteries(head: Head, labels: np.ndarray) -> list[_LeftArtery]:
-    gain, target = float(tissue_gain(head.image[head.window].astype(np.float32))), head.target(labels)
+def _arteries(head: Head, labels: np.ndarray, constants: IcaConstants) -> list[_LeftArtery]:
+    gain = float(tissue_gain(head.image[head.window].astype(np.float32), constants.tissue_level))
+    target = head.target(labels)
     arteries = []
     for side in SIDES.values():
         mirror = np.s_[:: -1 if side == RIGHT else 1]
         own = Scan((labels * (head.side == side))[mirror], np.eye(4))
-        if own.array.any() and (tube := track_artery(own.crop(bounding_region(own.array > 0, margin=3)))):
+        if own.array.any() and (
+            tube := track_artery(own.crop(bounding_region(own.array > 0, margin=3)), constants)
+        ):
             arteries.append(_LeftArtery(head.image[mirror], gain, target[mirror], tube.points_mm[::-1]))
     return arteries
 

@@ -7,23 +7,23 @@ from skimage.graph import MCP_Geometric
 
 from carotid_tf.imaging.resample import canonical_grid, resample, values_at
 from carotid_tf.imaging.volume import Scan
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
 from carotid_tf.vessel.tube import Tube
 
 STEP_MM = 1.0
 COARSE_MM = 2.0
 REACH_MM = 3.7  # No lumen lies farther from its centerline.
-FAINTEST_END = 0.15
-COST_SCALE = 4.0
-MAX_COST = 30.0
 ONWARD = (np.array([0, 0, -1]), np.array([0, 0.5, 1]))  # Down the neck; up and forward to the siphon.
 SMOOTH_MM = 1.8
 RADIUS_SMOOTH_MM = 6.0
 
 
-def track_artery(probabilities: Scan) -> Tube | None:
+def track_artery(probabilities: Scan, constants: IcaConstants) -> Tube | None:
     """The tube along the likeliest path through the strongest spot, if there is any."""
-    path_mm = _likeliest_path(resample(probabilities, canonical_grid(probabilities.grid, COARSE_MM)))
+    path_mm = _likeliest_path(
+        resample(probabilities, canonical_grid(probabilities.grid, COARSE_MM)), constants
+    )
     if len(path_mm) < 3:
         return None
     centerline_mm = recentre(path_mm, probabilities)
@@ -46,11 +46,11 @@ def recentre(centerline_mm: np.ndarray, weights: Scan) -> np.ndarray:
     return centerline_mm
 
 
-def _likeliest_path(coarse: Scan) -> np.ndarray:
+def _likeliest_path(coarse: Scan, constants: IcaConstants) -> np.ndarray:
     """From the strongest spot down and up, for as long as the distance gained outweighs the doubt."""
-    paths = MCP_Geometric(COARSE_MM * -np.log(0.95 * coarse.array.clip(0.002, 1)) / COST_SCALE)
-    costs, _ = paths.find_costs([_strongest_spot(coarse.array)])
-    ends = np.argwhere((coarse.array > FAINTEST_END) & (costs < MAX_COST))
+    paths = MCP_Geometric(COARSE_MM * -np.log(0.95 * coarse.array.clip(0.002, 1)) / constants.cost_scale)
+    costs, _ = paths.find_costs([_strongest_spot(coarse.array, constants.faintest_end)])
+    ends = np.argwhere((coarse.array > constants.faintest_end) & (costs < constants.max_cost))
     if not len(ends):
         return np.empty((0, 3))
     down, up = (
@@ -60,9 +60,9 @@ def _likeliest_path(coarse: Scan) -> np.ndarray:
     return coarse.grid.to_world(down[:0:-1] + up)
 
 
-def _strongest_spot(probabilities: np.ndarray) -> tuple[np.intp, ...]:
+def _strongest_spot(probabilities: np.ndarray, faintest: float) -> tuple[np.intp, ...]:
     """A spot counts by the height of its piece, so that a bright lump cannot outdo an artery."""
-    pieces, _ = ndimage.label(probabilities > FAINTEST_END, np.ones((3, 3, 3)))
+    pieces, _ = ndimage.label(probabilities > faintest, np.ones((3, 3, 3)))
     heights = np.array([0, *(z.stop - z.start for *_, z in ndimage.find_objects(pieces))])
     strength = ndimage.gaussian_filter(probabilities**2, 2) * heights[pieces]
     return np.unravel_index(strength.argmax(), strength.shape)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from carotid_tf.networks.losses import known_only
@@ -27,7 +26,7 @@ class Adversarial(keras.Model):
         feature_weight: float = 0.0,
     ) -> None:
         super().__init__(name="adversarial", dtype="float32")
-        self.generator = generator  # First, so that its weights are stored first.
+        self.generator = generator  # First, as in the unnamed weights of format 1.
         self.discriminator = discriminator
         self.mask_loss = mask_loss
         self.adversarial_weight, self.feature_weight = adversarial_weight, feature_weight
@@ -63,11 +62,6 @@ class Adversarial(keras.Model):
         trainable = [ops.stop_gradient(weight.value) for weight in self.discriminator.trainable_variables]
         others = [weight.value for weight in self.discriminator.non_trainable_variables]
         return self.discriminator.stateless_call(trainable, others, pairs, training=training)[0]
-
-
-def generator_weights(generator: keras.Model) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
-    """For `load_weights`: picks the generator's from stored weights, with or without a discriminator's."""
-    return lambda weights: weights[: len(generator.weights)]
 
 
 def _maps(outputs: Any) -> list[Any]:

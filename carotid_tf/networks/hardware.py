@@ -1,10 +1,14 @@
 """What this machine does quickly."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import keras
-from numpy._core._multiarray_umath import __cpu_features__ as CPU_FEATURES
+
+CPU_INFO = Path("/proc/cpuinfo")
 
 
 def has_gpu() -> bool:
@@ -13,16 +17,22 @@ def has_gpu() -> bool:
 
 def has_slow_3d_gradients() -> bool:
     """Without AVX-512, oneDNN finds a 3D kernel's gradient some 40 times more slowly than a 2D kernel's."""
-    return CPU_FEATURES["AVX2"] and not CPU_FEATURES["AVX512_SKX"] and not has_gpu()
+    return platform.machine() in ("x86_64", "AMD64") and not _cpu_has("avx512bw") and not has_gpu()
 
 
 @contextmanager
 def fastest_precision() -> Iterator[None]:
-    """Layers made in this block compute in bfloat16 if the hardware does. Their weights stay float32."""
+    """Layers made in this block compute in bfloat16, on a GPU or a CPU that has it. Weights stay float32."""
     before = keras.config.dtype_policy()
-    if has_gpu() or CPU_FEATURES.get("AVX512BF16"):
+    if has_gpu() or _cpu_has("avx512_bf16"):
         keras.config.set_dtype_policy("mixed_bfloat16")
     try:
         yield
     finally:
         keras.config.set_dtype_policy(before)
+
+
+@cache
+def _cpu_has(flag: str) -> bool:
+    """Whether Linux lists this feature. Other systems get the ways that are fast without it."""
+    return CPU_INFO.exists() and flag in CPU_INFO.read_text(encoding="utf-8").split()

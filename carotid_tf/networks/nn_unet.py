@@ -35,14 +35,16 @@ def nn_unet(widths: Sequence[int], classes: int) -> DeeplySupervised:
     features = volumes = keras.Input((None, None, None, 1), name="volumes")
     skips = []
     for level, width in enumerate(widths):
-        features = _block(_block(features, width, stride=2 if level else 1), width)
+        features = _stage(features, width, f"down_{level}", stride=2 if level else 1)
         skips.append(features)
     heads = []
-    for skip in reversed(skips[:-1]):
-        width = skip.shape[-1]
-        features = layers.Conv3DTranspose(width, 2, strides=2, kernel_initializer="he_normal")(features)
-        features = _block(_block(layers.Concatenate()([features, skip]), width), width)
-        heads.append(layers.Dense(classes, dtype="float32")(features))
+    for level, skip in reversed(list(enumerate(skips[:-1]))):
+        width, name = skip.shape[-1], f"up_{level}"
+        double = layers.Conv3DTranspose(
+            width, 2, strides=2, kernel_initializer="he_normal", name=f"{name}_transpose"
+        )
+        features = _stage(layers.Concatenate()([double(features), skip]), width, name)
+        heads.append(layers.Dense(classes, dtype="float32", name=f"head_{level}")(features))
     return DeeplySupervised(volumes, heads[::-1], name="nn_unet")
 
 
@@ -50,17 +52,21 @@ def finest_output(network: keras.Model) -> keras.Model:
     return keras.Model(network.input, network.outputs[0])
 
 
-def _block(features: KerasTensor, width: int, stride: int = 1) -> KerasTensor:
-    features = Conv3D(width, 3, strides=stride, padding="same", kernel_initializer="he_normal")(features)
-    return layers.LeakyReLU(SLOPE)(InstanceNorm()(features))
+def _stage(features: KerasTensor, width: int, name: str, stride: int = 1) -> KerasTensor:
+    return _block(_block(features, width, f"{name}_conv_0", stride), width, f"{name}_conv_1")
+
+
+def _block(features: KerasTensor, width: int, name: str, stride: int = 1) -> KerasTensor:
+    convolve = Conv3D(width, 3, strides=stride, padding="same", kernel_initializer="he_normal", name=name)
+    return layers.LeakyReLU(SLOPE)(InstanceNorm(name=f"{name}_norm")(convolve(features)))
 
 
 class InstanceNorm(layers.Layer):
     """Keras's GroupNormalization would reshape to six axes, which costs time and memory here."""
 
     def build(self, shape: tuple[int, ...]) -> None:
-        self.scale = self.add_weight((shape[-1],), "ones")
-        self.shift = self.add_weight((shape[-1],), "zeros")
+        self.scale = self.add_weight((shape[-1],), "ones", name="scale")
+        self.shift = self.add_weight((shape[-1],), "zeros", name="shift")
 
     def call(self, features: Any) -> Any:
         mean, variance = ops.moments(ops.cast(features, "float32"), axes=(1, 2, 3), keepdims=True)

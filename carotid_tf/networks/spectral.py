@@ -15,15 +15,21 @@ from carotid_tf.networks.hardware import has_slow_3d_gradients
 class SpectralConv3D(layers.Layer):
     """With no bias. `resize` halves each side with a stride of 2, or doubles it with the transpose."""
 
-    def __init__(self, filters: int, size: int = 1, resize: Literal["halve", "double"] | None = None) -> None:
-        super().__init__()
+    def __init__(
+        self, filters: int, size: int = 1, resize: Literal["halve", "double"] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
         self.filters, self.size, self.resize = filters, size, resize
+        self.kernel_initializer = keras.initializers.TruncatedNormal(stddev=0.02)
+        self.singular_vector_initializer = keras.initializers.RandomNormal()
 
     def build(self, shape: tuple[Any, ...]) -> None:
         channels = (self.filters, shape[-1]) if self.resize == "double" else (shape[-1], self.filters)
-        initializer = keras.initializers.TruncatedNormal(stddev=0.02)
-        self.kernel = self.add_weight((self.size,) * 3 + channels, initializer, autocast=False)
-        self.singular_vector = self.add_weight(channels[1:], "random_normal", trainable=False, autocast=False)
+        add = partial(self.add_weight, autocast=False)
+        self.kernel = add((self.size,) * 3 + channels, self.kernel_initializer, name="kernel")
+        self.singular_vector = add(
+            channels[1:], self.singular_vector_initializer, trainable=False, name="singular_vector"
+        )
 
     def normalised_kernel(self, training: bool = False) -> Any:
         """Training takes one step of the power iteration."""
@@ -67,17 +73,23 @@ class SpectralConv3D(layers.Layer):
 class SelfAttention3D(layers.Layer):
     """Each voxel looks at all of them, max-pooled by `pool`. It starts as the identity."""
 
-    def __init__(self, key_width: int, value_width: int, pool: int) -> None:
-        super().__init__()
-        self.query, self.key, self.value = map(SpectralConv3D, (key_width, key_width, value_width))
+    def __init__(self, key_width: int, value_width: int, pool: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.query = SpectralConv3D(key_width, name="query")
+        self.key = SpectralConv3D(key_width, name="key")
+        self.value = SpectralConv3D(value_width, name="value")
         self.pool = pool
+
+    @property
+    def layers(self) -> list[SpectralConv3D]:
+        return [self.query, self.key, self.value, self.back]
 
     def build(self, shape: tuple[Any, ...]) -> None:
         for projection in (self.query, self.key, self.value):
             projection.build(shape)
-        self.back = SpectralConv3D(shape[-1])
+        self.back = SpectralConv3D(shape[-1], name="back")
         self.back.build((*shape[:-1], self.value.filters))
-        self.gain = self.add_weight((), "zeros")
+        self.gain = self.add_weight((), "zeros", name="gain")
 
     def call(self, volumes: Any, training: bool = False) -> Any:
         batch, *sizes, _ = ops.shape(volumes)

@@ -14,6 +14,7 @@ from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.pvs.levelling import levelled
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import Restyling
 from carotid_tf.recipes.training import Augmentation
 
@@ -23,9 +24,9 @@ TISSUE = 0.2
 TURNS = [(0, (0, 1)), *((turns, plane) for turns in (1, -1) for plane in ((0, 1), (0, 2), (1, 2)))]
 
 
-def write_example(image: Scan, labels: LabelMap, folder: Path) -> None:
+def write_example(image: Scan, labels: LabelMap, constants: PvsConstants, folder: Path) -> None:
     """`image` is on the network's grid."""
-    grey = levelled(image.array)
+    grey = levelled(image.array, constants)
     target = resample(Scan((labels.array > 0).astype(np.float32), labels.affine), image.grid).array
     if not target.any():
         raise CarotidError("has no spaces to learn from")

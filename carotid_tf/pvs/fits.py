@@ -15,14 +15,21 @@ from carotid_tf.networks.focal import focal_loss
 from carotid_tf.networks.losses import dice_loss
 from carotid_tf.networks.sc_gan import discriminator, generator
 from carotid_tf.pvs.examples import Patches
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import Loss, PvsRecipe
 
 
-def spaces_fit(folder: Path, examples: Sequence[Path], recipe: PvsRecipe, start_from: Path | None) -> Fit:
+def spaces_fit(
+    folder: Path,
+    examples: Sequence[Path],
+    recipe: PvsRecipe,
+    constants: PvsConstants,
+    start_from: Path | None,
+) -> Fit:
     count = recipe.training.batch_size
     return Fit(
         folder,
-        partial(_network, recipe),
+        partial(_network, recipe, constants),
         partial(random_batch, Patches(examples, recipe.patch, recipe.restyling), count, recipe.seed),
         None if recipe.sc_gan else partial(_mask_loss, recipe.loss),
         recipe.training,
@@ -32,9 +39,9 @@ def spaces_fit(folder: Path, examples: Sequence[Path], recipe: PvsRecipe, start_
     )
 
 
-def _network(recipe: PvsRecipe) -> keras.Model:
+def _network(recipe: PvsRecipe, constants: PvsConstants) -> keras.Model:
     if not (gan := recipe.sc_gan):
-        return fine_unet(recipe.widths)
+        return fine_unet(recipe.widths, constants)
     return Adversarial(
         generator(recipe.widths, recipe.patch),
         discriminator(gan.discriminator_widths),

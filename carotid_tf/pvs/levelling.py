@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 
 from carotid_tf.imaging.intensity import grey_range
-
-STEP_VOXELS = 4
-REACH_STEPS = 7
-LOWEST_LEVEL = 0.25  # Of the whole volume's, so that the noise of air is not turned up.
+from carotid_tf.recipes.constants import PvsConstants
 
 
-def levelled(volume: Any, xp: Any = np) -> Any:
+def levelled(volume: Any, constants: PvsConstants, xp: Any = np) -> Any:
     """From 0 to 1, with white matter at about 0.5."""
+    step, reach = constants.level_step_voxels, constants.level_reach_steps
     white = xp.maximum(grey_range(volume, xp)[1], 1e-30)
-    coarse = xp.clip(volume[::STEP_VOXELS, ::STEP_VOXELS, ::STEP_VOXELS] / white, 0, 1)
+    coarse = xp.clip(volume[::step, ::step, ::step] / white, 0, 1)
     sizes = xp.shape(coarse)
     # A mean weighted by brightness itself follows the white matter, and ignores air and fluid.
-    squares, total = (_spread(part, sizes, 1, REACH_STEPS, xp) for part in (xp.square(coarse), coarse))
+    squares, total = (_spread(part, sizes, 1, reach, xp) for part in (xp.square(coarse), coarse))
     overall = (xp.sum(xp.square(coarse)) + 1e-6) / (xp.sum(coarse) + 1e-6)
-    level = xp.maximum(squares / (total + 1e-6), LOWEST_LEVEL * overall)
-    return xp.clip(volume * _spread(0.5 / (level * white), xp.shape(volume), STEP_VOXELS, 1, xp), 0, 1)
+    level = xp.maximum(squares / (total + 1e-6), constants.lowest_level * overall)
+    return xp.clip(volume * _spread(0.5 / (level * white), xp.shape(volume), step, 1, xp), 0, 1)
 
 
 def _spread(coarse: Any, sizes: Any, zoom: int, reach: int, xp: Any) -> Any:

@@ -4,19 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from carotid_tf.engine.arrays import load_weights
 from carotid_tf.engine.predictor import Predictor
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.tiling import tiled
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.measure.regions import bounding_region
-from carotid_tf.networks.adversarial import generator_weights
 from carotid_tf.networks.fine_unet import fine_unet
 from carotid_tf.networks.sc_gan import generator
 from carotid_tf.pvs.levelling import levelled
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe
-
-FINE_WINDOW, FINE_OVERLAP = 192, 1 / 8  # The fine U-Net sees only nearby, and a 1 mm brain is one window.
-CONTEXT_VOXELS = 8
 
 
 class PvsModel:
@@ -24,26 +21,26 @@ class PvsModel:
 
     def __init__(self, run: Run) -> None:
         recipe, weights = run.recipe(PvsRecipe), run.model / "network.npz"
-        self.spacing_mm = recipe.spacing_mm
+        self.spacing_mm, self.constants = recipe.spacing_mm, run.constants(PvsConstants)
         if recipe.sc_gan:
             network, multiple = generator(recipe.widths, recipe.patch), recipe.patch
-            self.window, self.overlap = recipe.patch, 0.5
+            self.window, self.overlap = recipe.patch, self.constants.sc_gan_overlap
         else:
-            network, multiple = fine_unet(recipe.widths), recipe.multiple
-            self.window, self.overlap = FINE_WINDOW, FINE_OVERLAP
-        self.predictor = Predictor(load_weights(network, weights, generator_weights(network)), multiple)
+            network, multiple = fine_unet(recipe.widths, self.constants), recipe.multiple
+            self.window, self.overlap = self.constants.fine_window, self.constants.fine_overlap
+        self.predictor = Predictor(load_weights(network, weights), multiple)
 
     def probabilities(self, volumes: Any, xp: Any = np) -> Any:
         """[batch, x, y, z] to [batch, x, y, z, 1], each volume in one piece. `xp` is NumPy or `keras.ops`."""
         if xp is np:
-            images = np.stack([levelled(volume) for volume in volumes])
+            images = np.stack([levelled(volume, self.constants) for volume in volumes])
         else:
-            images = xp.map(lambda volume: levelled(volume, xp), volumes)
+            images = xp.map(lambda volume: levelled(volume, self.constants, xp), volumes)
         return self.predictor(images[..., None], xp)
 
     def __call__(self, head: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The probabilities in and around the `wanted` voxels, in bounded memory."""
-        region = bounding_region(wanted, CONTEXT_VOXELS)
-        image, found = levelled(head)[region][..., None], np.zeros(head.shape, np.float32)
+        region = bounding_region(wanted, self.constants.context_voxels)
+        image, found = levelled(head, self.constants)[region][..., None], np.zeros(head.shape, np.float32)
         found[region] = tiled(self.predictor, image, (self.window,) * 3, self.overlap, wanted[region])[..., 0]
         return found

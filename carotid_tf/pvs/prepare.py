@@ -11,12 +11,15 @@ from carotid_tf.imaging.write import write_volume
 from carotid_tf.pvs.examples import write_example
 from carotid_tf.pvs.regions import read_marked, read_regions
 from carotid_tf.pvs.targets import make_pretext
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe
 
 MAP_ENDINGS = ("_epc.nii.gz", "_frangi.nii.gz", "_dseg.nii.gz")
 
 
-def prepare(recipe: PvsRecipe, examples: Path | None, maps: Path | None, case: Case) -> list[str]:
+def prepare(
+    recipe: PvsRecipe, constants: PvsConstants, examples: Path | None, maps: Path | None, case: Case
+) -> list[str]:
     """Write whichever of the case's example and maps is wanted and missing. Returns the faults met."""
     example = examples / case.name if examples and not (examples / case.name).exists() else None
     map_paths = [maps / (case.name + ending) for ending in MAP_ENDINGS] if maps else []
@@ -25,16 +28,18 @@ def prepare(recipe: PvsRecipe, examples: Path | None, maps: Path | None, case: C
         if "labels" in case.files and example:
             t1 = read_scan(case.files["image"])
             image = resample(t1, canonical_grid(t1.grid, recipe.spacing_mm))
-            write_example(image, read_marked(case.files["labels"]), example)
+            write_example(image, read_marked(case.files["labels"]), constants, example)
         elif example or not all(map(Path.exists, map_paths)):
-            _prepare_pretext(case, recipe, example, map_paths)
+            _prepare_pretext(case, recipe, constants, example, map_paths)
     return problems.messages
 
 
-def _prepare_pretext(case: Case, recipe: PvsRecipe, example: Path | None, map_paths: list[Path]) -> None:
+def _prepare_pretext(
+    case: Case, recipe: PvsRecipe, constants: PvsConstants, example: Path | None, map_paths: list[Path]
+) -> None:
     t1, t2 = read_scan(case.files["image"]), read_scan(case.files["t2"])
     pretext = make_pretext(t1, t2, read_regions(case.files["mask"]).labels, recipe.targets, recipe.spacing_mm)
     for volume, path in zip((pretext.enhanced, pretext.vesselness, pretext.targets), map_paths, strict=False):
         write_volume(replace(resample(volume, t1.grid), forms=t1.forms), path)
     if example:
-        write_example(pretext.enhanced, pretext.targets, example)
+        write_example(pretext.enhanced, pretext.targets, constants, example)

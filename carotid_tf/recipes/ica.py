@@ -64,7 +64,7 @@ class IcaRecipe(Recipe):
     # None: the folds' ensemble segments.
     student: Student | None = Student(widths=(0, 32, 64, 96), training=Training(epochs=100))
 
-    def with_networks_of(self, source: "IcaRecipe") -> "IcaRecipe":
+    def with_networks_of(self, source: Self) -> Self:
         """This recipe with the widths and slices of another, whose weights it can then start from."""
         values = self.model_dump()
         values.update(pseudo_rgb=source.pseudo_rgb, network=source.network.model_dump())

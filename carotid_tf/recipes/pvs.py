@@ -70,7 +70,7 @@ class PvsRecipe(Recipe):
             raise ValueError("training.patience needs validation, which the pvs commands do not use")
         return self
 
-    def with_network_of(self, source: "PvsRecipe") -> "PvsRecipe":
+    def with_networks_of(self, source: Self) -> Self:
         """This recipe with the network of another, whose weights it can then start from."""
         adopted = {"spacing_mm", "sc_gan", "widths"}
         if source.sc_gan or self.patch % source.multiple:  # Attention has learnt for one size of patch.

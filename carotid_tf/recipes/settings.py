@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -23,6 +23,8 @@ class Recipe(Settings):
 
     shipped_in: ClassVar[str] = ""  # Its folder in configs/.
 
+    weights_dtype: Literal["float32", "float16"] = "float32"  # Of the finished model, on disk.
+
     @classmethod
     def load(cls, config: str | Path = "default", overrides: Sequence[str] = ()) -> Self:
         """The shipped recipe or YAML file `config`, with overrides such as `student.training.epochs=5`."""
@@ -39,6 +41,10 @@ class Recipe(Settings):
         except ValidationError as error:
             faults = [f"recipe {source}: {_explain(fault, defaults)}" for fault in error.errors()]
             raise CarotidError("\n".join(faults)) from None
+
+    def with_networks_of(self, source: Self) -> Self:
+        """This recipe with the networks of another, whose weights it can then start from."""
+        raise NotImplementedError
 
     @classmethod
     def _read(cls, config: str | Path) -> bytes:

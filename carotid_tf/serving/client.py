@@ -12,8 +12,9 @@ import numpy as np
 
 from carotid_tf.engine.runtime import start_keras
 from carotid_tf.errors import CarotidError, naming
+from carotid_tf.recipes.constants import IcaConstants
+from carotid_tf.serving.about import About
 from carotid_tf.serving.rest import Rest
-from carotid_tf.serving.saved import identity_in
 from carotid_tf.serving.transport import (
     LARGEST_MESSAGE_BYTES,
     TooSlowError,
@@ -33,7 +34,7 @@ RETRY_PAUSES_S = (0.5, 1.5, 4.0)
 MISSES_BEFORE_REST, REST_S = 3, 60
 LARGEST_HEAD_VOXELS = LARGEST_MESSAGE_BYTES * 3 // 4 - 1000  # In base64, with room for the rest.
 
-_ADDRESS = r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\]):(?P<port>\d{1,5}))"
+_ADDRESS = r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\])(?::(?P<port>\d{1,5}))?)"
 _MODEL = r"(?P<name>[\w.-]+)(?:/versions/(?P<version>\d{1,18}))?"
 _URL = re.compile(rf"(?P<scheme>https?|grpc)://{_ADDRESS}(?:(?:/v1/models)?/{_MODEL})?/?", re.ASCII)
 
@@ -46,6 +47,7 @@ class ServedModel:
     transport: Transport
     version: int
     identity: str  # That of the run which was exported.
+    constants: IcaConstants
     timeout_s: float
     misses: int = 0
     last_miss_s: float = 0.0
@@ -73,7 +75,7 @@ class ServedModel:
 def connect(url: str, timeout_s: float | None = None) -> ServedModel:
     """Check that a server holds a carotid model, and keep to the version that it serves now.
 
-    `url` is http(s)://HOST:PORT[/v1/models/NAME[/versions/N]] or grpc://HOST:PORT[/NAME[/versions/N]].
+    `url` is http(s)://HOST[:PORT][/v1/models/NAME[/versions/N]] or grpc://HOST:PORT[/NAME[/versions/N]].
     `timeout_s` is the longest wait for one scan's answer.
     """
     timeout_s = timeout_s or PREDICT_TIMEOUT_S
@@ -82,18 +84,18 @@ def connect(url: str, timeout_s: float | None = None) -> ServedModel:
         version = _with_retries(
             partial(_available_version, transport, wanted, min(timeout_s, STATUS_TIMEOUT_S))
         )
-        about = _with_retries(
+        answer = _with_retries(
             partial(transport.predict, version, "about", {"rows": np.zeros(1, np.int32)}, timeout_s)
         )
-        descriptions = [text for output in about.values() for text in output.flat]
-        return ServedModel(
-            url, transport, version, identity_in(descriptions[0] if descriptions else b""), timeout_s
-        )
+        descriptions = [text for output in answer.values() for text in output.flat]
+        about = About.parse(descriptions[0] if descriptions else b"", "ica")
+        return ServedModel(url, transport, version, about.identity, about.constants(IcaConstants), timeout_s)
 
 
 def _parse(url: str) -> tuple[Transport, int | None]:
     parts = _URL.fullmatch(url)
-    if not parts or int(parts["port"]) >= 2**16:
+    # Unlike HTTP and HTTPS, gRPC has no port of its own.
+    if not parts or int(parts["port"] or 0) >= 2**16 or (parts["scheme"] == "grpc" and not parts["port"]):
         raise CarotidError(
             "is not like http://HOST:8501[/v1/models/NAME[/versions/N]] or grpc://HOST:8500[/NAME]"
         )

@@ -1,21 +1,17 @@
 """A folder of numbered exports, as TF Serving reads it. Only `load_finder` loads TensorFlow."""
 
-import json
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from carotid_tf import __version__
 from carotid_tf.engine.runtime import start_keras
 from carotid_tf.errors import CarotidError, naming
-from carotid_tf.ica.arteries import Finder
+from carotid_tf.serving.about import About
 from carotid_tf.serving.window import read_window, window_request
 
-FORMAT = 1
 GRAPH = "saved_model.pb"
 DESCRIPTION = "assets.extra/carotid-tf.json"
 
@@ -26,17 +22,16 @@ def find_export(path: str | Path) -> Path | None:
     return next((version for version in versions if (version / GRAPH).is_file()), None)
 
 
-def export_identity(version: Path, workflow: str = "ica") -> str:
-    """The identity of the run that was exported."""
+def read_about(version: Path, workflow: str = "ica") -> About:
     with naming(version):
         try:
-            return identity_in((version / DESCRIPTION).read_bytes(), workflow)
+            return About.parse((version / DESCRIPTION).read_bytes(), workflow)
         except OSError as error:
             raise CarotidError(f"is not an export of carotid-tf: {DESCRIPTION}: {error.strerror}") from None
 
 
-def load_finder(version: Path) -> Finder:
-    export_identity(version)
+def load_finder(version: Path) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    read_about(version)
     start_keras()
     from carotid_tf.serving.session import Servable
 
@@ -50,35 +45,13 @@ def load_finder(version: Path) -> Finder:
     return find
 
 
-def describe(workflow: str, identity: str, facts: Mapping[str, Any]) -> str:
-    """What an export says about itself, in a file and through its `about` signature."""
-    return json.dumps(
-        {"format": FORMAT, "version": __version__, "workflow": workflow, "model": identity, **facts}
-    )
-
-
-def identity_in(description: bytes, workflow: str = "ica") -> str:
-    """The model that a description names, if it is one that this version can use for `workflow`."""
-    try:
-        about = json.loads(description)
-        if about["format"] > FORMAT:
-            raise CarotidError(f"has export format {about['format']}, above {FORMAT}: upgrade carotid-tf")
-        if about["workflow"] != workflow:
-            raise CarotidError(
-                f"holds a model of the {about['workflow']} workflow, but this needs {workflow}"
-            )
-        return str(about["model"])
-    except (ValueError, KeyError, TypeError):
-        raise CarotidError("the model's description is damaged") from None
-
-
 def require_base_for(base: Path, workflow: str) -> None:
     """Refuse a folder in which a new version would go unseen, or displace another kind of model."""
     newest = find_export(base)
     if newest == base:
         raise CarotidError(f"{base}: is a version itself: give the folder that holds it")
     if newest:
-        export_identity(newest, workflow)
+        read_about(newest, workflow)
 
 
 def add_version(base: Path, write: Callable[[Path], None]) -> Path:

@@ -17,7 +17,7 @@ from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
 from carotid_tf.ica.search import overlap
 from carotid_tf.pvs.model import PvsModel
-from carotid_tf.serving.saved import describe
+from carotid_tf.serving.about import describe
 from carotid_tf.serving.window import Tensors, read_window, window_request
 from carotid_tf.wall.model import WallModel
 
@@ -41,7 +41,7 @@ def signatures_of(run: Run) -> tuple[dict[str, Signature], str]:
     """A run's signatures by name, and its description."""
     workflow = run.manifest["workflow"]
     signatures, facts = _carotid_signatures(run) if workflow == "ica" else _volume_signatures(run)
-    description = describe(workflow, run.identity(), facts)
+    description = describe(workflow, run.identity(), facts.pop("constants"), facts)
     return signatures | {"about": _about(description)}, description
 
 
@@ -65,7 +65,11 @@ def _carotid_signatures(run: Run) -> tuple[dict[str, Signature], dict[str, Any]]
         key, label = ("serving_default", "slices") if name == "ensemble" else (name, "volumes")
         graph = partial(getattr(traced, name), xp=ops)
         signatures[key] = _probabilities(graph, label, (*sizes, channels), example, network(example))
-    return signatures, {"spacing_mm": 1.0, "pseudo_rgb": source.recipe.pseudo_rgb}
+    return signatures, {
+        "spacing_mm": 1.0,
+        "pseudo_rgb": source.recipe.pseudo_rgb,
+        "constants": source.constants,
+    }
 
 
 def _volume_signatures(run: Run) -> tuple[dict[str, Signature], dict[str, Any]]:
@@ -77,7 +81,10 @@ def _volume_signatures(run: Run) -> tuple[dict[str, Signature], dict[str, Any]]:
     graph = tf.function(lambda volumes: predict(_finite(volumes)), [tf.TensorSpec(shape)], autograph=False)
     expected = source.probabilities(tf.constant(example), ops).numpy()  # With NumPy it may work in tiles.
     signature = _probabilities(graph, "volumes", shape, example, expected)
-    return {"serving_default": signature, "volume": signature}, {"spacing_mm": source.spacing_mm}
+    return {"serving_default": signature, "volume": signature}, {
+        "spacing_mm": source.spacing_mm,
+        "constants": source.constants,
+    }
 
 
 def _probabilities(

@@ -8,6 +8,7 @@ from scipy import ndimage
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.measure.wall import LUMEN, WALL, Wall
+from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.wall.cohort import network_grid
 from carotid_tf.wall.tidy import tidied
 from carotid_tf.wall.unknown import SIDES_APART_MM
@@ -18,6 +19,7 @@ MARGIN_VOXELS = 3
 
 class Network(Protocol):
     spacing_mm: float
+    constants: WallConstants
 
     def probabilities(self, volumes: Any) -> Any: ...
 
@@ -27,7 +29,7 @@ def find_arteries(scan: Scan, network: Network) -> dict[str, Wall]:
     image = resample(scan, network_grid(scan.grid, network.spacing_mm))
     probabilities = network.probabilities(image.array[None])[0]
     wall = Wall(probabilities[..., LUMEN], 1 - probabilities[..., 0], image.affine)
-    return {side: tidied(artery) for side, artery in split_sides(wall).items()}
+    return {side: tidied(artery, network.constants) for side, artery in split_sides(wall).items()}
 
 
 def split_sides(wall: Wall) -> dict[str, Wall]:

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from carotid_tf.engine.arrays import load_weights
 from carotid_tf.engine.predictor import Predictor, light_predictor
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.tiling import tiled
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.imaging.intensity import eight_bits, grey_range
 from carotid_tf.networks.nn_unet import finest_output, nn_unet
+from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.recipes.training import pooling_factor
 from carotid_tf.recipes.wall import VolumeLearner, WallRecipe
 
 CLASSES = ("background", "lumen", "wall")
-# A light U-Net predicts alike in a window of any size, so it gets large ones that overlap little.
-LIGHT_WINDOW, LIGHT_OVERLAP = (192, 160, 128), 0.2
 MIRRORINGS = [axes for count in range(4) for axes in combinations((1, 2, 3), count)]
 
 
@@ -30,6 +29,7 @@ class WallModel:
     def __init__(self, run: Run, weights: Sequence[Path] = ()) -> None:
         recipe = run.recipe(WallRecipe)
         self.learner, self.spacing_mm = recipe.volume, recipe.volume.spacing_mm
+        self.constants = run.constants(WallConstants)
         files = weights or [run.model / f"fold_{index}.npz" for index in range(recipe.folds)]
         self.members = [_member(self.learner, file) for file in files]
 
@@ -41,10 +41,14 @@ class WallModel:
         scaled = partial(self._scaled, xp=xp)
         images = np.stack(list(map(scaled, volumes))) if xp is np else ops.map(scaled, volumes)
         if self.learner.network == "nnunet":
-            logits = self._in_windows(partial(self._mirrored, xp=xp), images, self.learner.patch, 0.5, xp)
+            logits = self._in_windows(
+                partial(self._mirrored, xp=xp), images, self.learner.patch, self.constants.nnunet_overlap, xp
+            )
             odds = xp.exp(logits - xp.max(logits, axis=-1, keepdims=True))
             return odds / xp.sum(odds, axis=-1, keepdims=True)
-        fields = self._in_windows(partial(self._mean, xp=xp), images, LIGHT_WINDOW, LIGHT_OVERLAP, xp)
+        fields = self._in_windows(
+            partial(self._mean, xp=xp), images, self.constants.light_window, self.constants.light_overlap, xp
+        )
         inner, outer = fields[..., 0], xp.maximum(fields[..., 0], fields[..., 1])
         return xp.stack([1 - outer, inner, outer - inner], axis=-1)
 

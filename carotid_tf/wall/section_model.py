@@ -7,13 +7,13 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from carotid_tf.engine.arrays import load_weights
 from carotid_tf.engine.fit import Fit
 from carotid_tf.engine.predictor import Predictor
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.wall import Wall
-from carotid_tf.networks.adversarial import Adversarial, generator_weights
+from carotid_tf.networks.adversarial import Adversarial
 from carotid_tf.networks.losses import dice_and_cross_entropy
 from carotid_tf.networks.patch_discriminator import patch_discriminator
 from carotid_tf.networks.res_unet import res_unet, work_per_pixel
@@ -44,9 +44,8 @@ class SectionModel:
     """The trained network, as the `Contourer` of `pseudo_labels`."""
 
     def __init__(self, learner: SectionLearner, weights: Path) -> None:
-        network = _generator(learner)
         self.learner = learner
-        self.predict = Predictor(load_weights(network, weights, generator_weights(network)))
+        self.predict = Predictor(load_weights(_generator(learner), weights))
 
     def __call__(self, scan: Scan, cuts: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[Wall]:
         grids = [plane(*cut, self.learner.pixels, self.learner.pixel_mm) for cut in cuts]

@@ -5,30 +5,31 @@ from scipy import ndimage
 from skimage.graph import MCP_Geometric
 
 from carotid_tf.measure.wall import Wall
+from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.vessel.polyline import arc_length_mm
 from carotid_tf.vessel.tube import Tube
 
-ISLAND_MM3 = 40  # A dark spot under this size that joins no lumen is calcium.
 LONGEST_GAP_MM = 10
 CHANNEL_RADIUS_MM = 0.5
-SMOOTHING_MM = 0.4
 
 
-def tidied(artery: Wall) -> Wall:
+def tidied(artery: Wall, constants: WallConstants) -> Wall:
     spacing_mm = artery.grid.spacing_mm[0]
     pieces = ndimage.label(artery.inner > 0.5)[0]
     volumes_mm3 = np.bincount(pieces.ravel())[1:] * artery.grid.voxel_mm3
     main, *others = np.argsort(-volumes_mm3) + 1
     inner = artery.inner.copy()
     for piece in others:
-        if volumes_mm3[piece - 1] < ISLAND_MM3:
+        if volumes_mm3[piece - 1] < constants.island_mm3:
             inner[pieces == piece] = 0.4
         else:
             inner = np.maximum(inner, _channel(artery, pieces == main, pieces == piece))
     inside = artery.outer > 0.5
     outer = np.maximum(artery.outer, ndimage.binary_fill_holes(inside) & ~inside)
     return Wall(
-        inner, np.maximum(ndimage.gaussian_filter(outer, SMOOTHING_MM / spacing_mm), inner), artery.affine
+        inner,
+        np.maximum(ndimage.gaussian_filter(outer, constants.smoothing_mm / spacing_mm), inner),
+        artery.affine,
     )
 
 

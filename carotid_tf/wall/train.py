@@ -57,7 +57,7 @@ class WallTraining:
         self._finish("Step 3 of 3, the 3D network", fits)
         self._write_metrics(fits, folds)
         shutil.rmtree(self.run.path / "stacks")
-        self.run.publish({job.folder.name: job.weights for job in fits})
+        self.run.publish({job.folder.name: job.weights for job in fits}, self.recipe.weights_dtype)
 
     def _finish(self, title: str, fits: Sequence[Fit]) -> None:
         with Meter(title, sum(job.work for job in fits)) as meter:

@@ -26,7 +26,7 @@ def test_a_recipe_of_format_1_keeps_every_value():
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
-        ("run.json", '{"format": 2}', "has format 2, but carotid-tf .* reads formats up to 1"),
+        ("run.json", '{"format": 3}', "has format 3, but carotid-tf .* reads formats up to 2"),
         ("run.json", "{", "run.json: is damaged"),
         ("run.json", '{"format": 1, "workflow": "wall"}', "is a run of the wall workflow"),
         ("run.json", '{"format": 1, "workflow": "ica"}', "run.json: is damaged: it has no recipe"),

@@ -8,14 +8,16 @@ import pytest
 from carotid_tf import CarotidError
 from carotid_tf.engine.arrays import load_arrays
 from carotid_tf.engine.fit import Fit, fit
+from carotid_tf.engine.weights import weights_of
 from carotid_tf.recipes.training import Training
 
 SCORES = [0.1, 0.5, 0.4, 0.3, 0.2, 0.9]
 
 
 def build():
-    layers = keras.layers
-    return keras.Sequential([keras.Input((3,)), layers.Dense(4), layers.Dropout(0.5), layers.Dense(1)])
+    layers, inputs = keras.layers, keras.Input((3,))
+    hidden = layers.Dropout(0.5, name="dropout")(layers.Dense(4, name="hidden")(inputs))
+    return keras.Model(inputs, layers.Dense(1, name="head")(hidden))
 
 
 def batch(step):
@@ -29,7 +31,7 @@ def job(folder, scores, seen):
     def validate(model):
         if not scores:
             raise KeyboardInterrupt
-        seen.append(model.get_weights())
+        seen.append(weights_of(model))
         return scores.pop(0)
 
     training = Training(epochs=6, steps_per_epoch=3, patience=3)

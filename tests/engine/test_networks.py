@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from carotid_tf.engine.arrays import save_arrays
 from carotid_tf.engine.optimizers import optimizer_for, schedule_for
+from carotid_tf.engine.predictor import light_predictor
+from carotid_tf.engine.weights import weights_of
 from carotid_tf.networks import conv3d
 from carotid_tf.networks.cells import CellsToChannels, ChannelsToCells
-from carotid_tf.networks.light_unet import folded_weights, light_unet
+from carotid_tf.networks.light_unet import light_unet
 from carotid_tf.networks.losses import dice_and_cross_entropy, dice_loss
 from carotid_tf.networks.res_unet import res_unet
 from carotid_tf.recipes.ica import IcaRecipe
@@ -73,10 +76,11 @@ def test_cells_become_channels_and_come_back():
 
 
 @pytest.mark.parametrize("widths", [(2, 3), (0, 2, 3)])
-def test_folding_batch_norms_changes_no_prediction(widths):
+def test_folding_batch_norms_changes_no_prediction(widths, tmp_path):
     rng = np.random.default_rng(0)
-    network, folded = light_unet(widths), light_unet(widths, batch_norm=False)
+    network = light_unet(widths)
     network.set_weights([weight + rng.uniform(0, 0.1, weight.shape) for weight in network.get_weights()])
-    folded.set_weights(folded_weights(network.get_weights()))
+    save_arrays(tmp_path / "weights.npz", dict(reversed(weights_of(network).items())))
+    folded = light_predictor(widths, tmp_path / "weights.npz").network
     volume = rng.random((1, 8, 8, 8, 1), np.float32)
     np.testing.assert_allclose(to_numpy(folded(volume)), to_numpy(network(volume)), atol=1e-5)

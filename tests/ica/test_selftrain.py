@@ -31,7 +31,7 @@ def run(invoke, cohort, tmp_path_factory):
 
 def test_a_run_holds_its_recipe_masks_metrics_and_report(run, cohort):
     manifest = json.loads((run / "run.json").read_text(encoding="utf-8"))
-    assert (manifest["format"], manifest["recipe"]["labels"]) == (1, "as_drawn")
+    assert (manifest["format"], manifest["recipe"]["labels"]) == (2, "as_drawn")
     assert sorted(manifest["folds"]) == [["head_000"], ["head_001"]]
     [row] = csv.DictReader((run / "metrics.csv").read_text(encoding="utf-8").splitlines())
     assert {"validation_dice", "validation_iou", "validation_mean_iou"} < set(row)
@@ -74,7 +74,7 @@ def test_a_folder_of_other_files_is_left_alone(invoke, cohort):
 def test_from_adopts_the_networks_and_weights_of_its_source(invoke, run, cohort, tmp_path):
     still = ["--set=locator.widths=[8, 16]", "--set=locator.training.learning_rate=1.0e-9", "--set=seed=5"]
     assert invoke("selftrain", cohort, "-o", tmp_path, *PAPER, *still, "--from", run).exit_code == 0
-    kernels = [load_arrays(folder / "model" / "locator.npz")[0] for folder in (tmp_path, run)]
+    kernels = [load_arrays(folder / "model" / "locator.npz")["head/kernel"] for folder in (tmp_path, run)]
     np.testing.assert_allclose(*kernels, atol=1e-6)
 
 

@@ -10,6 +10,7 @@ from carotid_tf.ica.student_patches import StudentPatches
 from carotid_tf.ica.update import update_labels
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.overlap import score_carotids
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe, Student
 
 
@@ -73,7 +74,7 @@ def test_the_update_moves_a_tube_without_shrinking_it(head, erode):
 
 
 def test_grafted_patches_keep_their_labels_on_the_bright_lumen(head):
-    draw = StudentPatches([head], [head.first_labels], Student(graft=1, repaint=0))
+    draw = StudentPatches([head], [head.first_labels], Student(graft=1, repaint=0), IcaConstants())
     rng = np.random.default_rng(0)
     patches = [(image, target) for image, target in (draw(rng) for _ in range(20)) if (target > 0.9).any()]
     assert len(patches) > 12

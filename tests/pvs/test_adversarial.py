@@ -2,7 +2,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from carotid_tf.networks.adversarial import Adversarial, generator_weights
+from carotid_tf.networks.adversarial import Adversarial
 
 
 def dense(inputs, outputs, activation=None):
@@ -30,5 +30,5 @@ def test_each_network_follows_its_own_loss_alone():
     d_slope = [np.mean((real - 1) * x + fake * x), np.mean((real - 1) * y + fake * p)]
     np.testing.assert_allclose(loss, np.mean((y - p) ** 2 - 0.5 * np.log(fake)), rtol=1e-5)
     np.testing.assert_allclose(discriminator.get_weights()[0].ravel(), d - d_slope, atol=1e-5)
-    (alone,) = generator_weights(generator)(model.get_weights())
+    (alone,) = generator.get_weights()
     np.testing.assert_allclose(alone.ravel(), g - g_slope, atol=1e-5)

@@ -12,6 +12,7 @@ from carotid_tf.pvs.examples import Patches, write_example
 from carotid_tf.pvs.levelling import levelled
 from carotid_tf.pvs.regions import read_regions
 from carotid_tf.pvs.targets import enhanced_contrast, make_pretext
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe, Targets
 
 
@@ -55,13 +56,13 @@ def test_levelling_undoes_scale_and_drift_and_ignores_a_hot_voxel(head):
     white = resample(mask, t1.grid).array > 0
     changed = t1.array * np.linspace(0.8e-6, 1.2e-6, len(t1.array))[:, None, None]
     changed[0, 0, 0] = 1e6
-    assert np.abs(levelled(changed) - levelled(t1.array))[white].mean() < 0.01
+    assert np.abs(levelled(changed, PvsConstants()) - levelled(t1.array, PvsConstants()))[white].mean() < 0.01
 
 
 def test_patches_turn_image_and_target_together_in_seven_ways(tmp_path):
     image, labels = np.full((3, 4, 4), 100, np.float32), np.zeros((3, 4, 4), np.uint8)
     image[0, 1, 2], labels[0, 1, 2] = 20, 1
-    write_example(Scan(image, np.eye(4)), LabelMap(labels, np.eye(4)), tmp_path / "example")
+    write_example(Scan(image, np.eye(4)), LabelMap(labels, np.eye(4)), PvsConstants(), tmp_path / "example")
     rng, places = np.random.default_rng(0), set()
     for _ in range(80):
         patch, target = Patches([tmp_path / "example"], 6, None)(rng)
@@ -69,11 +70,15 @@ def test_patches_turn_image_and_target_together_in_seven_ways(tmp_path):
         places.add(target.argmax())
     assert len(places) == 7
     with pytest.raises(CarotidError, match="no spaces"):
-        write_example(Scan(image, np.eye(4)), LabelMap(labels * 0, np.eye(4)), tmp_path / "empty")
+        write_example(
+            Scan(image, np.eye(4)), LabelMap(labels * 0, np.eye(4)), PvsConstants(), tmp_path / "empty"
+        )
 
 
 def regions_of(codes, tmp_path):
-    write_volume(LabelMap(np.reshape(codes * 4, (2, 2, -1)), np.eye(4)), tmp_path / "mask.nii")
+    write_volume(
+        LabelMap(np.reshape(codes * 4, (2, 2, -1)), np.eye(4)), PvsConstants(), tmp_path / "mask.nii"
+    )
     regions = read_regions(tmp_path / "mask.nii")
     return [(None, *regions.names)[label] if regions.names else label for label in regions.labels.array[0, 0]]
 

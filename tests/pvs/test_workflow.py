@@ -135,7 +135,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(brains, tmp_path, monkey
         train("resumed")
     assert (tmp_path / "resumed/fit/checkpoint.npz").exists()
     resumed, whole = (load_arrays(train(name) / "model/network.npz") for name in ("resumed", "whole"))
-    for ours, theirs in zip(resumed, whole, strict=True):
+    for ours, theirs in zip(resumed.values(), whole.values(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 

@@ -10,11 +10,13 @@ import pytest
 from carotid_tf import export, segment
 from carotid_tf.engine.arrays import save_arrays
 from carotid_tf.engine.run import start_run
+from carotid_tf.engine.weights import weights_of
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.networks.light_unet import light_unet
 from carotid_tf.networks.res_unet import res_unet
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
 from carotid_tf.serving.client import connect
 
@@ -27,11 +29,13 @@ def random_run(tmp_path_factory):
     overrides = ["folds=2", "student=null", f"network.widths={WIDTHS}", f"locator.widths={WIDTHS}"]
     recipe = IcaRecipe.load("default", overrides)
     keras.utils.set_random_seed(0)
-    with start_run(tmp_path_factory.mktemp("random"), "ica", recipe, window=[48, 32, 27]) as run:
-        *weights, bias = light_unet(WIDTHS).get_weights()
-        save_arrays(run.model / "locator.npz", [*weights, bias + 9])
+    with start_run(
+        tmp_path_factory.mktemp("random"), "ica", recipe, IcaConstants(), window=[48, 32, 27]
+    ) as run:
+        weights = weights_of(light_unet(WIDTHS))
+        save_arrays(run.model / "locator.npz", weights | {"head/bias": weights["head/bias"] + 9})
         for fold in range(2):
-            save_arrays(run.model / f"fold_{fold}.npz", res_unet(WIDTHS, 0).get_weights())
+            save_arrays(run.model / f"fold_{fold}.npz", weights_of(res_unet(WIDTHS, 0)))
     return run
 
 

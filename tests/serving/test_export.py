@@ -20,11 +20,12 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from carotid_tf.api.export import export
 from carotid_tf.cli.main import main
-from carotid_tf.engine.arrays import load_arrays, load_weights
+from carotid_tf.engine.arrays import load_arrays
+from carotid_tf.engine.weights import load_weights
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
 from carotid_tf.networks.res_unet import res_unet
-from carotid_tf.serving.saved import add_version, export_identity, find_export, load_finder
+from carotid_tf.serving.saved import add_version, find_export, load_finder, read_about
 from carotid_tf.serving.session import Servable
 from carotid_tf.serving.signatures import Signature
 
@@ -108,7 +109,7 @@ def test_window_takes_heads_of_different_sizes_in_one_batch(servable):
 
 def test_weights_are_stored_once_and_nothing_else_is(random_run, random_export):
     stored = tf.train.list_variables(str(random_export / "variables/variables"))
-    in_run = sum(array.size for file in random_run.model.iterdir() for array in load_arrays(file))
+    in_run = sum(array.size for file in random_run.model.iterdir() for array in load_arrays(file).values())
     assert 0.9 * in_run < sum(np.prod(shape) for _, shape in stored) <= in_run  # Less the folded batch norms.
 
 
@@ -207,7 +208,7 @@ def test_the_command_names_a_wrong_run_or_base(random_run, random_export, tmp_pa
 
 
 def test_an_export_has_its_runs_identity(random_run, random_export):
-    assert export_identity(random_export) == random_run.identity()
+    assert read_about(random_export).identity == random_run.identity()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from carotid_tf.measure.sections import score_section
 from carotid_tf.measure.wall import Thickness, Wall
 from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
+from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.report.wall import draw_wall
 from carotid_tf.wall.arteries import split_sides
 from carotid_tf.wall.findings import findings
@@ -79,7 +80,7 @@ def test_calcium_is_wall_and_a_lumen_that_vanishes_for_a_moment_is_bridged(tube)
     artery = tube((0, 2, 7), spacing_mm=0.6)
     artery.inner[..., 8:12] *= 0.1
     artery.inner[27, 20, 3:5], artery.outer[12, 20, 3:5] = 1, 0
-    labels = tidied(artery).labels.array
+    labels = tidied(artery, WallConstants()).labels.array
     assert labels[27, 20, 3] == labels[12, 20, 3] == 2
     assert all(1 <= np.count_nonzero(labels[..., z] == 1) <= 3 for z in range(8, 12))
 
