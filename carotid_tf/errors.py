@@ -1,11 +1,22 @@
 """The failures that a user can act on. The command prints them without a traceback."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+
+NO_MEMORY = "there is not enough memory: allow 2 GB, and set no limit on virtual memory (ulimit -v)"
 
 
 class CarotidError(Exception):
     """A failure whose message names the file, server or setting, and the cause."""
+
+
+def legible(text: str, backslash: str = "\\") -> str:
+    r"""Spell out the bytes of a file name that are not UTF-8, as in `M\xfcller`, so that it can be written.
+
+    Python holds each such byte as a lone surrogate, which no encoding accepts.
+    """
+    return re.sub("[\udc80-\udcff]", lambda byte: f"{backslash}x{ord(byte[0]) & 0xFF:02x}", text)
 
 
 @contextmanager

@@ -3,15 +3,20 @@
 import csv
 import hashlib
 import json
+import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from carotid_tf.errors import CarotidError
+from filelock import FileLock
+
+from carotid_tf.errors import CarotidError, legible
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+\.[0-9]+")  # As read back from a table.
+FINGERPRINT_LENGTH = 16
 
 
 @contextmanager
@@ -40,13 +45,27 @@ def atomic(path: Path) -> Iterator[Path]:
         (folder / path.name).replace(path)
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other process holds the folder, and hold it."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire()
+    with lock:
+        yield
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(legible(text), encoding="utf-8")
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    write_text(path, as_json(content) + "\n")
+
+
+def as_json(content: Any) -> str:
+    return legible(json.dumps(content, indent=2, ensure_ascii=False), backslash="\\\\")
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -56,20 +75,47 @@ def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
         delimiter = "\t" if path.suffix == ".tsv" else ","
         table = csv.DictWriter(stream, columns, delimiter=delimiter, lineterminator="\n")
         table.writeheader()
-        table.writerows({column: _inert(cell) for column, cell in row.items()} for row in rows)
+        table.writerows({column: as_cell(cell) for column, cell in row.items()} for row in rows)
 
 
-def fingerprint(path: Path) -> str:
-    """A digest of a file's bytes, or of those of all the files in a folder."""
-    digest = hashlib.sha256()
-    try:
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    except OSError as error:
-        raise CarotidError(f"{path}: cannot be read: {error.strerror}") from error
-    return digest.hexdigest()[:16]
+def read_own_table(path: Path) -> list[dict[str, str]]:
+    """The rows of a CSV that `write_table` wrote, as text. There are none if there is no file."""
+    if not path.exists():
+        return []
+    with writing(path), path.open(encoding="utf-8", errors="surrogateescape", newline="") as stream:
+        return list(csv.DictReader(stream))
 
 
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+def write_columns(path: Path, columns: Mapping[str, Iterable[float]]) -> None:
+    """Write a table of numbers, to the seven digits that float32 holds."""
+    rows = zip(*columns.values(), strict=True)
+    write_table(
+        path, [{name: float(f"{x:.7g}") for name, x in zip(columns, row, strict=True)} for row in rows]
+    )
+
+
+def fingerprint(*paths: Path) -> str:
+    """A digest of the bytes of files, or of all the files in folders."""
+    total = hashlib.sha256()
+    for path in paths:
+        try:
+            for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+                with file.open("rb") as stream:
+                    total.update(hashlib.file_digest(stream, "sha256").digest())
+        except OSError as error:
+            raise CarotidError(f"{path}: cannot be read: {error.strerror}") from error
+    return total.hexdigest()[:FINGERPRINT_LENGTH]
+
+
+def digest(content: Any) -> str:
+    """A fingerprint of what JSON can hold. It is the same after that is written and read back."""
+    text = json.dumps(json.loads(as_json(content)), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:FINGERPRINT_LENGTH]
+
+
+def as_cell(cell: Any) -> Any:
+    """A value as `write_table` writes it."""
+    if not isinstance(cell, str):
+        return cell
+    is_formula = cell.startswith(FORMULA_STARTS) and not NEGATIVE_NUMBER.fullmatch(cell)
+    return legible(f"'{cell}" if is_formula else cell)

@@ -7,6 +7,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from carotid_tf.errors import legible
+
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 FIRST_ESTIMATE_S = 10
@@ -14,7 +16,7 @@ LATER_ESTIMATES_S = 120
 
 
 def say(text: str) -> None:
-    _console.print(text)
+    _console.print(legible(text))
 
 
 class Meter:

@@ -13,4 +13,5 @@ def demo(out: Path) -> None:
 
     result = demo(out)
     click.echo(f"Dice on unseen phantoms: {result.dice:.2f}")
-    click.echo(f"Run: {result.run}\nExport: {result.export}\nPicture: {result.picture}")
+    for title, path in (("Run: ", result.run), ("Export: ", result.export), ("Picture: ", result.picture)):
+        options.echo_path(path, title)

@@ -1,4 +1,3 @@
-import json
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -23,20 +22,22 @@ def evaluate(prediction: Path, reference: Path, kind: str | None, as_json: bool)
     PREDICTION and REFERENCE are files, or folders whose *_dseg.nii.gz are paired by name.
     """
     from carotid_tf.api.evaluate import evaluate
+    from carotid_tf.progress import say
 
     result = evaluate(prediction, reference, kind)
-    for lacking, names in (
-        ("prediction", result.without_prediction),
-        ("reference", result.without_reference),
-    ):
-        if names:
-            click.echo(f"Not scored, for want of a {lacking}: {', '.join(names)}", err=True)
+    if lacking := [name for name in result.without_prediction if name in result.cases]:
+        say(f"Scored 0, for want of a prediction: {', '.join(lacking)}")
+    if result.without_reference:
+        say(f"Not scored, for want of a reference: {', '.join(result.without_reference)}")
     if as_json:
-        strict = json.loads(json.dumps(asdict(result)), parse_constant=lambda _: None)
-        click.echo(json.dumps(strict, indent=2))
-    else:
-        means = [(f"mean of {len(result.cases)}", result.mean)] if len(result.cases) > 1 else []
-        _print_table([*result.cases.items(), *means])
+        options.echo_json(asdict(result))
+        return
+    rows = list(result.cases.items())
+    if len(rows) > 1:
+        if result.mean_of_found != result.mean:
+            rows.append(("mean of those found", result.mean_of_found))
+        rows.append((f"mean of {len(result.cases)}", result.mean))
+    _print_table(rows)
 
 
 def _print_table(cases: list[tuple[str, dict[str, dict[str, float]]]]) -> None:

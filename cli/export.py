@@ -17,4 +17,4 @@ def export(run: str | None, out: Path, threads: int | None) -> None:
     """
     from carotid_tf.api.export import export
 
-    click.echo(export(run, out, threads))
+    options.echo_path(export(run, out, threads))

@@ -41,4 +41,4 @@ def idif(**settings: Any) -> None:
     """
     from carotid_tf.api.idif import idif
 
-    click.echo(idif(**settings))
+    options.echo_path(idif(**settings))

@@ -22,7 +22,7 @@ from carotid_tf.cli import (
     selftrain,
     wall,
 )
-from carotid_tf.errors import CarotidError
+from carotid_tf.errors import NO_MEMORY, CarotidError, legible
 
 
 class _Program(click.Group):
@@ -30,7 +30,9 @@ class _Program(click.Group):
         try:
             return super().invoke(ctx)
         except CarotidError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(legible(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException(NO_MEMORY) from error
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})

@@ -26,4 +26,4 @@ def measure(masks: tuple[Path, ...], out: Path, stretch_mm: float) -> None:
     from carotid_tf.api.measure import measure_masks
 
     measure_masks(masks, out, stretch_mm)
-    click.echo(out / "measures.csv")
+    options.echo_path(out / "measures.csv")

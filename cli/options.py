@@ -1,10 +1,14 @@
 """The options that several commands share, and how a batch ends."""
 
+import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from carotid_tf.errors import CarotidError, legible
 
 if TYPE_CHECKING:
     from carotid_tf.api.batch import Batch
@@ -35,7 +39,20 @@ def recipe(command: Any) -> Any:
     return config(click.option("--set", "overrides", metavar="KEY=VALUE", multiple=True, help=text)(command))
 
 
+def echo_path(path: Path, title: str = "") -> None:
+    """Print a path in the file system's own bytes, so that a script can open it whatever they are."""
+    click.echo(os.fsencode(f"{title}{path}"))
+
+
+def echo_json(content: Any) -> None:
+    """Print strict JSON, in which infinity is null."""
+    from carotid_tf.files import as_json
+
+    click.echo(json.dumps(json.loads(as_json(content), parse_constant=lambda _: None), indent=2))
+
+
 def echo_table(rows: list[list[str]]) -> None:
+    rows = [list(map(legible, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -44,7 +61,7 @@ def echo_table(rows: list[list[str]]) -> None:
 def end_batch(batch: "Batch") -> None:
     """Print the masks' paths, then fail if any scan did."""
     for mask in batch.masks.values():
-        click.echo(mask)
+        echo_path(mask)
     if batch.failures:
         count = f"{len(batch.failures)} of {len(batch.failures) + len(batch.masks)} scans failed:"
-        raise click.ClickException("\n".join([count, *batch.failures.values()]))
+        raise CarotidError("\n".join([count, *batch.failures.values()]))

@@ -26,4 +26,4 @@ def brain(out: Path, **settings: Any) -> None:
     """Simulate perivascular spaces in T1w and T2w, among lacunes, lesions and sulci."""
     from carotid_tf.api.phantom_brain import phantom_brain
 
-    click.echo(phantom_brain(out, **settings))
+    options.echo_path(phantom_brain(out, **settings))

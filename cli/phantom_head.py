@@ -13,4 +13,4 @@ def head(count: int, seed: int, out: Path) -> None:
     """Simulate T1 heads with boxes and the true arteries."""
     from carotid_tf.api.phantom_head import phantom_head
 
-    click.echo(phantom_head(out, count, seed))
+    options.echo_path(phantom_head(out, count, seed))

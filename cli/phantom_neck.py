@@ -14,4 +14,4 @@ def neck(count: int, seed: int, shape: Path | None, out: Path) -> None:
     """Simulate black-blood necks with centerlines, contours and the true wall."""
     from carotid_tf.api.phantom_neck import phantom_neck
 
-    click.echo(phantom_neck(out, count, seed, shape))
+    options.echo_path(phantom_neck(out, count, seed, shape))

@@ -19,4 +19,4 @@ def pet(**settings: Any) -> None:
     """Simulate a dynamic FDG PET with a known arterial curve."""
     from carotid_tf.api.phantom_pet import phantom_pet
 
-    click.echo(phantom_pet(**settings))
+    options.echo_path(phantom_pet(**settings))

@@ -27,7 +27,7 @@ def pretrain(cohort: Path, out: Path, **settings: Any) -> None:
     """
     from carotid_tf.api.pvs_train import pvs_pretrain
 
-    click.echo(pvs_pretrain(cohort, out, **settings))
+    options.echo_path(pvs_pretrain(cohort, out, **settings))
 
 
 @pvs.command()
@@ -44,7 +44,7 @@ def finetune(cohort: Path, out: Path, **settings: Any) -> None:
     """
     from carotid_tf.api.pvs_train import pvs_finetune
 
-    click.echo(pvs_finetune(cohort, out, **settings))
+    options.echo_path(pvs_finetune(cohort, out, **settings))
 
 
 @pvs.command()

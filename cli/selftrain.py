@@ -20,4 +20,4 @@ def selftrain(cohort: Path, out: Path, **settings: Any) -> None:
     """
     from carotid_tf.api.selftrain import selftrain
 
-    click.echo(selftrain(cohort, out, **settings))
+    options.echo_path(selftrain(cohort, out, **settings))

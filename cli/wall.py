@@ -1,4 +1,3 @@
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ def train(cohort: Path, out: Path, **settings: Any) -> None:
     """
     from carotid_tf.api.wall_train import wall_train
 
-    click.echo(wall_train(cohort, out, **settings))
+    options.echo_path(wall_train(cohort, out, **settings))
 
 
 @wall.command()
@@ -60,10 +59,11 @@ def evaluate(mask: Path, contours: Path, as_json: bool) -> None:
 
     result = wall_evaluate(mask, contours)
     if as_json:
-        click.echo(json.dumps(asdict(result), indent=2))
+        options.echo_json(asdict(result))
         return
     rows = [["plane", *result.overall]]
-    for name, scores in (*result.planes.items(), ("all", result.overall)):
+    found = [("not failed", result.not_failed)] if result.overall["failed"] else []
+    for name, scores in (*result.planes.items(), *found, ("all", result.overall)):
         rows.append([name, *map(_cell, scores.values())])
     options.echo_table(rows)
 

@@ -1,28 +1,41 @@
 """Segmenting many scans, for any workflow. A bad scan stops no other, and finished ones are skipped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
 from carotid_tf import __version__
-from carotid_tf.api.inputs import find_inputs
+from carotid_tf.api.inputs import Inputs, find_inputs
 from carotid_tf.engine.runtime import usable_cores
 from carotid_tf.engine.workers import workers_at
-from carotid_tf.errors import CarotidError, naming
-from carotid_tf.files import drafts_in, fingerprint, write_json, writing
+from carotid_tf.errors import NO_MEMORY, CarotidError, naming
+from carotid_tf.files import drafts_in
 from carotid_tf.imaging import bids
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
+from carotid_tf.outputs.derivative import (
+    LABEL_TABLE,
+    describe_derivative,
+    names_other_labels,
+    write_label_table,
+)
+from carotid_tf.outputs.failures import forget_failures, note_failures
+from carotid_tf.outputs.names import MASK, with_ending
+from carotid_tf.outputs.result import Result, TakenError
+from carotid_tf.outputs.sources import Source, image_fingerprint
 from carotid_tf.progress import Meter, say
 
-MASK = "_dseg.nii.gz"
 SCANS_AT_ONCE = 2  # One is read or written while the network has the other.
+OWN_LABEL_TABLE = f"_{LABEL_TABLE}"
+
+OtherImages = Callable[
+    [str], Mapping[str, Path]
+]  # From a scan's name, those that its mask depends on, by role.
 
 
 class Segmenter(Protocol):
@@ -49,6 +62,10 @@ class Batch:
     failures: dict[Path, str] = field(default_factory=dict)
 
 
+def _no_other_images(name: str) -> Mapping[str, Path]:
+    return {}
+
+
 def segment_batch(
     scans: str | Path | Sequence[str | Path],
     out: Path,
@@ -57,12 +74,74 @@ def segment_batch(
     report: bool = False,
     scheduler: str | None = None,
     threads: int | None = None,
+    other_images: OtherImages = _no_other_images,
 ) -> Batch:
+    """Segment the scans whose results in `out` are missing or stale."""
     given = [Path(scans)] if isinstance(scans, str | Path) else [Path(scan) for scan in scans]
     inputs = find_inputs(given, out, participant_labels)
-    stems = inputs.stems
+    if report:
+        from carotid_tf.report.cohort import require_own_report, write_cohort_report
+
+        require_own_report(out)
     if any(map(bids.is_dataset, given)):
-        bids.describe_derivative(out, segmenter.labels)
+        describe_derivative(out, segmenter.labels)
+    workflow = segmenter.provenance["Workflow"]
+    if shared := any(_belongs_to_another(workflow, stem) for stem in inputs.stems.values()):
+        say(f"{out}: holds another workflow's masks of these names, so new ones end in desc-{workflow}{MASK}")
+    task = _Task(segmenter, other_images, shared, names_other_labels(out, segmenter.labels))
+    batch = _run(task, inputs, scheduler, threads)
+    forget_failures(out, workflow, batch.masks)
+    if report:
+        note_failures(out, workflow, batch.failures)
+        say(f"Report: {write_cohort_report(batch.masks, batch.failures, out)}")
+    return batch
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What a worker does with a scan and the stem of its outputs."""
+
+    segmenter: Segmenter
+    other_images: OtherImages
+    shared: bool  # With another workflow, which has the plain names.
+    with_label_table: bool
+
+    def __call__(self, job: tuple[Path, Path]) -> Result | str:
+        """The result, or the reason why the scan failed."""
+        try:
+            with suppress(TakenError):  # The second try finds what the other process wrote.
+                return self._segment_unless_done(*job)
+            return self._segment_unless_done(*job)
+        except CarotidError as error:
+            return str(error)
+        except MemoryError:
+            return f"{job[0]}: {NO_MEMORY}"
+
+    def _segment_unless_done(self, path: Path, stem: Path) -> Result:
+        source, origin = Source.of(path, stem.parent), self._origin(stem.name)
+        extras = {**self.segmenter.extras, OWN_LABEL_TABLE: self.with_label_table}
+        wanted = [MASK, *(ending for ending, asked in extras.items() if asked)]
+        result = Result.of(origin["Workflow"], stem, self.shared).renew(source, origin, wanted)
+        if result.has(wanted):
+            return result
+        scan = read_scan(path)
+        with drafts_in(stem.parent, stem) as folder:
+            draft = folder / stem.name
+            with naming(path):
+                mask, findings = self.segmenter(scan, draft)
+            write_volume(mask, with_ending(draft, MASK))
+            if self.with_label_table:
+                write_label_table(with_ending(draft, OWN_LABEL_TABLE), self.segmenter.labels)
+            return result.complete(draft, findings)
+
+    def _origin(self, name: str) -> dict[str, Any]:
+        """All that decides a result, besides its scan."""
+        images = {f"{role}Fingerprint": image_fingerprint(at) for role, at in self.other_images(name).items()}
+        return self.segmenter.provenance | {"Version": __version__} | images
+
+
+def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:
+    stems = inputs.stems
     jobs = ((scan.absolute(), stem.absolute()) for scan, stem in stems.items())
     at_once = min(SCANS_AT_ONCE, threads or usable_cores(), len(stems) or 1)
     batch = Batch(failures=inputs.failures)
@@ -71,76 +150,22 @@ def segment_batch(
         workers_at(scheduler, at_once) as workers,
         Meter("Segmenting", len(stems)) as meter,
     ):
-        outcomes = workers.map(partial(_attempt, segmenter), jobs, if_fatal=_killed_its_workers)
-        for scan, failure in zip(stems, outcomes, strict=True):
-            if failure:
-                batch.failures[scan] = failure
+        for scan, outcome in zip(stems, workers.map(task, jobs, if_fatal=_killed_its_workers), strict=True):
+            if isinstance(outcome, str):
+                batch.failures[scan] = outcome
             else:
-                batch.masks[scan] = with_ending(stems[scan], MASK)
-                if flags := read_sidecar(batch.masks[scan]).get("Flags"):
+                batch.masks[scan] = stems[scan].with_name(outcome.mask.name)
+                if flags := outcome.record.get("Flags"):
                     say(f"{scan}: flagged: {', '.join(flags)}")
             meter.advance(1)
-    if report:
-        from carotid_tf.report.cohort import write_cohort_report
-
-        say(f"Report: {write_cohort_report(list(batch.masks.items()), batch.failures, out)}")
     return batch
 
 
-def with_ending(stem: Path, ending: str) -> Path:
-    return stem.with_name(stem.name + ending)
+def _belongs_to_another(workflow: str, stem: Path) -> bool:
+    with suppress(CarotidError):  # A damaged sidecar fails its own scan, and no other.
+        return Result.at(stem).workflow not in (None, workflow)
+    return False
 
 
-def _attempt(segmenter: Segmenter, job: tuple[Path, Path]) -> str | None:
-    """The reason why the scan failed, if it did."""
-    scan, stem = job
-    try:
-        _segment_unless_done(segmenter, scan, stem)
-    except CarotidError as error:
-        return str(error)
-    except MemoryError:
-        return f"{scan}: there is not enough memory to segment it"
-    return None
-
-
-def _killed_its_workers(job: tuple[Path, Path]) -> str:
+def _killed_its_workers(job: tuple[Path, Path]) -> Result | str:
     return f"{job[0]}: its worker died on every try, perhaps for lack of memory"
-
-
-def _segment_unless_done(segmenter: Segmenter, path: Path, stem: Path) -> None:
-    mask_path = with_ending(stem, MASK)
-    origin = segmenter.provenance | {"Version": __version__, "ScanFingerprint": fingerprint(path)}
-    wanted = [*(ending for ending, asked in segmenter.extras.items() if asked), MASK]
-    previous = read_sidecar(mask_path)
-    written = previous.get("Outputs", {})
-    if not origin.items() <= previous.items():
-        # If the scan now fails, nothing stale may pass for its result.
-        _remove_stale(stem, written, wanted)
-        written = {}
-    if all(with_ending(stem, ending).exists() for ending in wanted):
-        return
-    scan = read_scan(path)
-    with drafts_in(stem.parent, stem) as folder:
-        with naming(path):
-            mask, findings = segmenter(scan, folder / stem.name)
-        write_volume(mask, folder / mask_path.name)
-        new = [draft for draft in folder.iterdir() if not (stem.parent / draft.name).exists()]
-        written |= {draft.name.removeprefix(stem.name): fingerprint(draft) for draft in new}
-        write_json(sidecar_path(mask_path), origin | findings | {"Outputs": written})
-        for draft in new:
-            draft.replace(stem.parent / draft.name)
-
-
-def _remove_stale(stem: Path, written: Mapping[str, str], wanted: Sequence[str]) -> None:
-    """Delete an earlier result, but no file that somebody else has made or corrected."""
-    files = {ending: with_ending(stem, ending) for ending in (*written, *wanted)}
-    ours = [file for end, file in files.items() if file.exists() and fingerprint(file) == written.get(end)]
-    for file in map(files.__getitem__, wanted):
-        if file.exists() and file not in ours:
-            raise CarotidError(
-                f"{file}: would be replaced, but was edited or comes from elsewhere: "
-                "move it, or choose another output folder"
-            )
-    for file in (*ours, sidecar_path(files[MASK])):
-        with writing(file):
-            file.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from carotid_tf.api.segment import segment
 from carotid_tf.api.selftrain import selftrain
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.read import read_labels, read_scan
+from carotid_tf.outputs.ledger import publishing
 from carotid_tf.progress import say
 from carotid_tf.report.pictures import write_overlay
 
@@ -27,6 +28,7 @@ class Demo:
 def demo(out: str | Path = "carotid-demo") -> Demo:
     """Make phantom heads, learn from their boxes, export the model, and score it on other phantoms."""
     out = Path(out)
+    ran_before = (out / "run").exists()  # Release 0.1.0 kept no record of its picture.
     say("Making phantom heads")
     cohort = phantom_head(out / "training", TRAINING_HEADS)
     unseen = phantom_head(out / "unseen", UNSEEN_HEADS, seed=TRAINING_HEADS).parent
@@ -38,6 +40,7 @@ def demo(out: str | Path = "carotid-demo") -> Demo:
     if batch.failures:
         raise CarotidError("\n".join(batch.failures.values()))
     scan, mask = next(iter(batch.masks.items()))
-    write_overlay(read_scan(scan), read_labels(mask), out / "overlay.png")
+    with publishing(out, "demo", lambda _: ran_before) as drafts:
+        write_overlay(read_scan(scan), read_labels(mask), drafts / "overlay.png")
     dice = evaluate(out / "masks", unseen / "truth").mean["overall"]["dice"]
     return Demo(dice, run, version, out / "overlay.png")

@@ -1,18 +1,23 @@
 """Scoring masks against references."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import read_labels
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import Scores, score_carotids, score_spaces
-from carotid_tf.outputs.names import find_masks, mask_name
+from carotid_tf.outputs.names import find_masks, mask_name, masks_at
 from carotid_tf.outputs.sidecars import read_sidecar
 
 KINDS = {"ica": (read_carotids, score_carotids), "pvs": (read_labels, score_spaces)}
+
+Row = dict[str, float]
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -23,45 +28,62 @@ class Evaluation:
     mean: Scores
     without_prediction: list[str]
     without_reference: list[str]
+    mean_of_found: Scores  # For each side, over only the cases that have distances.
 
 
 def evaluate(prediction: str | Path, reference: str | Path, kind: str | None = None) -> Evaluation:
     """Score a mask, or a folder of `*_dseg.nii.gz`, against the reference of the same name.
 
     `kind` is "ica" or "pvs". By default it is what the predictions' sidecars say, or else "ica".
-    A missed artery has no distance (infinity), so the mean distances leave it out. Its Dice of 0 counts.
+    A missed artery, or a mask that the folder lacks, scores 0 and is infinitely far. The mean counts both.
     """
-    predictions, references = _find(Path(prediction), Path(reference))
-    paired = {name: path for name, path in predictions.items() if name in references}
-    if not paired:
-        raise CarotidError(f"{prediction}: no mask has the name of a mask in {reference}")
-    read, score = KINDS[_kind(kind, list(paired.values()))]
+    prediction, reference = Path(prediction), Path(reference)
+    kind = _kind(kind, _paired_masks(prediction, reference))
+    predictions, references = find_masks([prediction], kind), find_masks([reference], kind)
+    if prediction.is_file() and reference.is_file():
+        references = {mask_name(prediction): reference}
     cases = {}
     problems = Problems()
-    for name, path in paired.items():
-        masks = []
-        for file in (path, references[name]):
-            with problems.gather():
-                masks.append(read(file))
-        if not problems.messages:
-            cases[name] = score(*masks)
+    for name in references if prediction.is_dir() else predictions.keys() & references.keys():
+        with problems.gather():
+            cases[name] = _score(kind, predictions.get(name), references[name])
     problems.raise_any()
+    if not cases:
+        raise CarotidError(f"{prediction}: no {kind} mask in {reference} has its name")
     return Evaluation(
         cases,
-        _mean(list(cases.values())),
-        without_prediction=sorted(references.keys() - paired.keys()),
-        without_reference=sorted(predictions.keys() - paired.keys()),
+        _by_part(cases, _mean),
+        without_prediction=sorted(references.keys() - predictions.keys()),
+        without_reference=sorted(predictions.keys() - references.keys()),
+        mean_of_found=_by_part(cases, _mean_of_found),
     )
 
 
-def _find(prediction: Path, reference: Path) -> list[dict[str, Path]]:
+def _paired_masks(prediction: Path, reference: Path) -> list[Path]:
+    """The predictions, of any workflow, that have a reference."""
     if prediction.is_file() and reference.is_file():
-        return [{mask_name(prediction): path} for path in (prediction, reference)]
-    found = []
-    problems = Problems()
-    for path in (prediction, reference):
+        return [prediction]
+    predictions, references = _all(masks_at, [prediction, reference])
+    names = set(map(mask_name, references))
+    if not (paired := [path for path in predictions if mask_name(path) in names]):
+        raise CarotidError(f"{prediction}: no mask has the name of a mask in {reference}")
+    return paired
+
+
+def _score(kind: str, prediction: Path | None, reference: Path) -> Scores:
+    read, score = KINDS[kind]
+    if prediction:
+        return score(*_all(read, [prediction, reference]))
+    truth = read(reference)
+    return {part: _worst(metrics) for part, metrics in score(truth, truth).items()}
+
+
+def _all(function: Callable[[Path], Found], paths: list[Path]) -> list[Found]:
+    """What `function` gives for each path, or else all its failures at once."""
+    found, problems = [], Problems()
+    for path in paths:
         with problems.gather():
-            found.append(find_masks([path]))
+            found.append(function(path))
     problems.raise_any()
     return found
 
@@ -71,17 +93,22 @@ def _kind(asked: str | None, predictions: list[Path]) -> str:
     if len(kinds) > 1 or not kinds <= KINDS.keys():
         raise CarotidError(
             f"{predictions[0]}: cannot score {' and '.join(sorted(kinds))} masks here; "
-            f"they must all be {' or all '.join(KINDS)}"
+            f"they must all be {' or all '.join(KINDS)}, or else choose with --kind"
         )
     return kinds.pop()
 
 
-def _mean(cases: list[Scores]) -> Scores:
-    return {
-        part: {metric: _finite_mean([case[part][metric] for case in cases]) for metric in metrics}
-        for part, metrics in cases[0].items()
-    }
+def _worst(metrics: Iterable[str]) -> Row:
+    return {metric: math.inf if metric.endswith("_mm") else 0.0 for metric in metrics}
 
 
-def _finite_mean(values: list[float]) -> float:
-    return fmean([value for value in values if math.isfinite(value)] or [math.inf])
+def _by_part(cases: dict[str, Scores], average: Callable[[list[Row]], Row]) -> Scores:
+    return {part: average([case[part] for case in cases.values()]) for part in next(iter(cases.values()))}
+
+
+def _mean(rows: list[Row]) -> Row:
+    return {metric: fmean(row[metric] for row in rows) for metric in rows[0]}
+
+
+def _mean_of_found(rows: list[Row]) -> Row:
+    return _mean([row for row in rows if all(map(math.isfinite, row.values()))] or rows)

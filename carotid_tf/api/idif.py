@@ -7,12 +7,14 @@ from nibabel.affines import apply_affine
 
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError, Problems, naming
+from carotid_tf.files import drafts_in
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.arteries import artery_volumes_mm3
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.regions import labelled_points_mm
-from carotid_tf.pet.blood import plan_files, write_blood
+from carotid_tf.outputs.ledger import open_ledger
+from carotid_tf.pet.blood import is_derived, plan_files, write_blood
 from carotid_tf.pet.input_function import SURROUNDINGS_MM, derive_input_function
 from carotid_tf.pet.lumen import check_fwhm
 from carotid_tf.pet.series import StoredSeries, open_series
@@ -65,13 +67,17 @@ def idif(
         "Registration": "taken from the headers" if aligned else "rigid, by mutual information",
         "FWHM_mm": fwhm_mm,
     } | {key: stored.sidecar[key] for key in INHERITED_KEYS if key in stored.sidecar}
-    write_blood(files, series, result, origin)
     for warning in result.warnings:
         say(f"{pet}: {warning}")
 
     from carotid_tf.report.idif import write_idif_report
 
-    write_idif_report(files, series, head, arteries, result, origin)
+    with drafts_in(Path(out), files.blood) as drafts:
+        write_blood(files.within(drafts), series, result, origin)
+        write_idif_report(files.within(drafts), series, head, arteries, result, origin)
+        # Release 0.1.0 kept no ledger, so its blood file vouches for the files beside it.
+        with open_ledger(Path(out), "idif", lambda _: is_derived(files.blood)) as ledger:
+            ledger.publish_result(drafts, files.blood, pet)
     return files.blood
 
 

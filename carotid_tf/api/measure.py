@@ -1,87 +1,80 @@
 """Measuring the arteries in masks."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from carotid_tf.errors import CarotidError, Problems
-from carotid_tf.files import write_json, write_table
-from carotid_tf.imaging.volume import LabelMap
-from carotid_tf.measure.arteries import LABEL_COLOURS, STRETCH_MM, measure_arteries, trace_arteries
-from carotid_tf.measure.calibre import Calibre
-from carotid_tf.measure.mask_files import read_carotids
-from carotid_tf.measure.mesh import surface_mesh, write_meshes
+from carotid_tf.errors import CarotidError, Problems, naming
+from carotid_tf.files import as_cell, drafts_in, read_own_table, write_table
+from carotid_tf.measure.arteries import STRETCH_MM
+from carotid_tf.measure.artery_files import CENTERLINE, PROFILE_COLUMNS, Row, looks_as_written, write_arteries
+from carotid_tf.measure.mask_files import CAROTIDS, read_carotids
+from carotid_tf.outputs.ledger import Ledger, open_ledger
 from carotid_tf.outputs.names import find_masks
-from carotid_tf.vessel.sides import SIDES
 
-MARKUPS_SCHEMA = (
-    "https://raw.githubusercontent.com/slicer/slicer/master/"
-    "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
-)
-PROFILE_COLUMNS = ("name", "side", "distance_from_top_mm", "x_mm", "y_mm", "z_mm", "diameter_mm")
-
-Row = dict[str, Any]
+MEASURES, DIAMETERS = "measures.csv", "diameters.csv"
 
 
 def measure_masks(
     masks: str | Path | Sequence[str | Path], out: str | Path, stretch_mm: float = STRETCH_MM
 ) -> list[Row]:
-    """Measure masks, or folders of `*_dseg.nii.gz`, and return the rows of `out/measures.csv`.
+    """Measure masks, or folders of `*_dseg.nii.gz`, and return their rows of `out/measures.csv`.
 
-    Beside it go `diameters.csv`, and `NAME_centerline.mrk.json` and `NAME_surface.ply` for each mask.
-    If some masks fail, the rest are written before the error is raised.
+    Beside it go `diameters.csv`, and `NAME_centerline.mrk.json` and `NAME_surface.ply` for each mask. The
+    tables keep the rows of other masks. If some masks fail, the rest are written before the error is raised.
     """
-    if not 0 < stretch_mm < np.inf:
+    if not 0 < stretch_mm < math.inf:
         raise CarotidError(f"the stretch must be a positive length in mm, not {stretch_mm}")
-    out = Path(out)
     given = [Path(masks)] if isinstance(masks, str | Path) else [Path(mask) for mask in masks]
+    found = find_masks(given, CAROTIDS)
     rows: list[Row] = []
     profiles: list[Row] = []
     problems = Problems()
-    for name, path in find_masks(given).items():
-        with problems.gather():
-            mask = read_carotids(path)
-            with problems.gather(str(path)):
-                arteries = trace_arteries(mask)
-                lines = {side: artery.calibre for side, artery in arteries.items() if artery.calibre}
-                _write_shapes(name, mask, lines, out)
-                figures = measure_arteries(arteries, stretch_mm)
-                rows += [{"name": name, "side": side, **_rounded(figures[side])} for side in SIDES]
-                profiles += [row for side, line in lines.items() for row in _profile(name, side, line)]
-    if rows:
-        write_table(out / "measures.csv", rows)
-        write_table(out / "diameters.csv", profiles or [dict.fromkeys(PROFILE_COLUMNS)])
+    with open_ledger(Path(out), "measure", looks_as_written) as ledger:
+        for table in (MEASURES, DIAMETERS):
+            ledger.require_own(ledger.folder / table)
+        changed, gone = _changed_and_gone(ledger, given)
+        for name, path in (changed | found).items():
+            with problems.gather():
+                figures, profile = _measure(name, path, stretch_mm, ledger)
+                rows += figures
+                profiles += profile
+        _update_tables(ledger, rows, profiles, outdated=[*changed, *gone])
     problems.raise_any()
-    return rows
+    return [row for row in rows if row["name"] in found]
 
 
-def _rounded(figures: dict[str, Any]) -> Row:
-    return {name: None if value is None else round(value, 3) for name, value in figures.items()}
+def _changed_and_gone(ledger: Ledger, given: Sequence[Path]) -> tuple[dict[str, Path], list[str]]:
+    """The masks that changed since they were measured, and the names of those that left a given folder."""
+    changed, gone = {}, []
+    folders = {path.resolve() for path in given}
+    for file, mask in ledger.images().items():
+        name = file.name.removesuffix(CENTERLINE)
+        if ledger.is_stale(file):
+            changed[name] = mask
+        elif not mask.exists() and folders.intersection(mask.parents):
+            gone.append(name)
+    return changed, gone
 
 
-def _profile(name: str, side: str, line: Calibre) -> list[Row]:
-    table = np.column_stack([line.from_top_mm, line.centerline.points_mm, line.diameter_mm]).round(3)
-    whole = table[np.isfinite(line.diameter_mm)][::-1].tolist()
-    return [dict(zip(PROFILE_COLUMNS, [name, side, *values], strict=True)) for values in whole]
+def _measure(name: str, path: Path, stretch_mm: float, ledger: Ledger) -> tuple[list[Row], list[Row]]:
+    mask = read_carotids(path)
+    with drafts_in(ledger.folder, ledger.folder / name) as drafts:
+        with naming(path):
+            tables = write_arteries(name, mask, stretch_mm, drafts)
+        ledger.publish_result(drafts, ledger.folder / f"{name}{CENTERLINE}", path)
+    return tables
 
 
-def _write_shapes(name: str, mask: LabelMap, lines: dict[str, Calibre], out: Path) -> None:
-    curves = [_curve(side, line) for side, line in lines.items()]
-    write_json(out / f"{name}_centerline.mrk.json", {"@schema": MARKUPS_SCHEMA, "markups": curves})
-    meshes = [surface_mesh(mask, label) for label in LABEL_COLOURS]
-    write_meshes(meshes, list(LABEL_COLOURS.values()), out / f"{name}_surface.ply")
+def _update_tables(ledger: Ledger, rows: list[Row], profiles: list[Row], outdated: list[str]) -> None:
+    """Write the new rows after those of other masks, less the `outdated` names."""
+    replaced = set(map(as_cell, [*outdated, *(row["name"] for row in rows), ""]))
 
+    def kept(table: str) -> list[Row]:
+        return [row for row in read_own_table(ledger.folder / table) if row["name"] not in replaced]
 
-def _curve(side: str, line: Calibre) -> dict[str, Any]:
-    downwards_mm = line.centerline.points_mm[::-1]
-    points_mm = np.vstack([downwards_mm[:-2:4], downwards_mm[-1]]).round(3).tolist()
-    return {
-        "type": "Curve",
-        "name": side,
-        "coordinateSystem": "RAS",
-        "coordinateUnits": "mm",
-        "controlPoints": [{"position": point, "positionStatus": "defined"} for point in points_mm],
-        "display": {"selectedColor": [round(level / 255, 3) for level in LABEL_COLOURS[SIDES[side]]]},
-    }
+    if rows or outdated:
+        with drafts_in(ledger.folder, ledger.folder / MEASURES) as drafts:
+            write_table(drafts / MEASURES, kept(MEASURES) + rows or [{"name": None, "side": None}])
+            write_table(drafts / DIAMETERS, kept(DIAMETERS) + profiles or [dict.fromkeys(PROFILE_COLUMNS)])
+            ledger.publish(drafts)

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from carotid_tf.api.inputs import find_inputs
-from carotid_tf.errors import CarotidError, Problems, naming
+from carotid_tf.errors import CarotidError, Problems, legible, naming
 from carotid_tf.files import write_table
 from carotid_tf.imaging.read import read_scan
-from carotid_tf.imaging.write import write_volume
-from carotid_tf.phantoms.brain import BrainPhantom, simulate_brain
+from carotid_tf.outputs.ledger import publishing
+from carotid_tf.phantoms.brain import simulate_brain
 from carotid_tf.phantoms.brain_anatomy import real_anatomy, synthetic_anatomy
+from carotid_tf.phantoms.write import write_brain
 from carotid_tf.progress import Meter
 
 LENGTHS_MM = (40, 220)
@@ -32,7 +33,7 @@ def phantom_brain(
     out = Path(out)
     heads = _real_heads(t1, out) or {"brain": None}
     rows = []
-    with Meter("Simulating", len(heads) * count) as meter:
+    with publishing(out, "phantom_brain") as drafts, Meter("Simulating", len(heads) * count) as meter:
         for index, (head, path) in enumerate(heads.items()):
             scan = read_scan(path) if path else None
             with naming(path or out):
@@ -40,9 +41,9 @@ def phantom_brain(
             for number in range(1, count + 1):
                 rng, name = np.random.default_rng([seed, index, number]), f"{head}-{number:02}"
                 phantom = simulate_brain(real or synthetic_anatomy(rng, length_mm), rng)
-                rows.append({"subject": head if real else name, **_write(phantom, out, name)})
+                rows.append({"subject": head if real else name, **write_brain(phantom, name, drafts)})
                 meter.advance(1)
-    write_table(out / "cohort.csv", rows)
+        write_table(drafts / "cohort.csv", rows)
     return out / "cohort.csv"
 
 
@@ -59,21 +60,9 @@ def _real_heads(given: Sequence[str | Path], out: Path) -> dict[str, Path | None
                 )
             read_scan(path)
     problems.raise_any()
-    return {_name(stem, out): path for path, stem in inputs.stems.items()}
+    return {legible(_name(stem, out)): path for path, stem in inputs.stems.items()}
 
 
 def _name(stem: Path, out: Path) -> str:
     """A BIDS name tells its scan apart. Any other needs its subfolders."""
     return stem.name if stem.name.startswith("sub-") else "_".join(stem.relative_to(out).parts)
-
-
-def _write(phantom: BrainPhantom, out: Path, name: str) -> dict[str, str]:
-    files = {
-        "image": (phantom.t1, f"{name}_T1w.nii.gz"),
-        "t2": (phantom.t2, f"t2/{name}_T2w.nii.gz"),
-        "mask": (phantom.mask, f"masks/{name}_mask.nii.gz"),
-        "labels": (phantom.spaces, f"reference/{name}_dseg.nii.gz"),
-    }
-    for volume, path in files.values():
-        write_volume(volume, out / path)
-    return {column: path for column, (_, path) in files.items()}

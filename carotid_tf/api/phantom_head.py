@@ -4,8 +4,9 @@ from pathlib import Path
 
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import write_table
-from carotid_tf.imaging.write import write_volume
+from carotid_tf.outputs.ledger import publishing
 from carotid_tf.phantoms.head import simulate_head
+from carotid_tf.phantoms.write import write_head
 
 
 def phantom_head(out: str | Path, count: int = 6, seed: int = 0) -> Path:
@@ -15,16 +16,9 @@ def phantom_head(out: str | Path, count: int = 6, seed: int = 0) -> Path:
     """
     if count < 1 or seed < 0:
         raise CarotidError(f"count must be 1 or more and seed 0 or more, but they are {count} and {seed}")
-    rows = []
-    for number in range(seed, seed + count):
-        name, head = f"head_{number:03d}", simulate_head(number)
-        files = {
-            "image": f"images/{name}_T1w.nii.gz",
-            "boxes": f"boxes/{name}_boxes.nii.gz",
-            "reference": f"truth/{name}_dseg.nii.gz",
-        }
-        for volume, file in zip((head.scan, head.boxes, head.truth), files.values(), strict=True):
-            write_volume(volume, Path(out, file))
-        rows.append({"subject": name, **files})
-    write_table(Path(out, "cohort.csv"), rows)
+    with publishing(Path(out), "phantom_head") as drafts:
+        rows = [
+            write_head(simulate_head(each), f"head_{each:03d}", drafts) for each in range(seed, seed + count)
+        ]
+        write_table(drafts / "cohort.csv", rows)
     return Path(out, "cohort.csv")

@@ -2,23 +2,19 @@
 
 from pathlib import Path
 
-import nibabel
-import numpy as np
-from isal import igzip
-
 from carotid_tf.api.idif import arteries_of
 from carotid_tf.errors import CarotidError, Problems, naming
-from carotid_tf.files import atomic, write_json
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.mask_files import read_carotids
-from carotid_tf.outputs.sidecars import sidecar_path
-from carotid_tf.pet.blood import write_columns
+from carotid_tf.outputs.ledger import publishing
 from carotid_tf.pet.lumen import check_fwhm
 from carotid_tf.phantoms.head import simulate_head
-from carotid_tf.phantoms.pet import PetPhantom, simulate_pet
+from carotid_tf.phantoms.pet import simulate_pet
+from carotid_tf.phantoms.write import write_pet
 
 LARGEST_MISALIGNMENT = 30
+NAME = "sub-phantom"
 
 
 def phantom_pet(
@@ -52,37 +48,13 @@ def phantom_pet(
     if head is None:
         synthetic = simulate_head(seed)
         head, arteries = synthetic.scan, synthetic.truth
-        write_volume(head, Path(out) / "sub-phantom_T1w.nii.gz")
     with naming(mask or t1 or out):
         arteries = arteries_of(head, arteries)
         phantom = simulate_pet(head, arteries, fwhm_mm, shift_mm, turn_degrees, seed)
-    if not mask:
-        write_volume(arteries, Path(out) / "sub-phantom_dseg.nii.gz")
-    pet = Path(out) / "sub-phantom_pet.nii.gz"
-    _write_series(phantom, fwhm_mm, pet)
-    middle_s = phantom.start_s + phantom.duration_s / 2
-    truth = {"time": middle_s, "duration": phantom.duration_s, "whole_blood_radioactivity": phantom.arterial}
-    write_columns(pet.with_name("sub-phantom_truth.tsv"), truth)
-    return pet
-
-
-def _write_series(phantom: PetPhantom, fwhm_mm: float, path: Path) -> None:
-    image = nibabel.Nifti1Image(np.rint(phantom.frames), phantom.affine)  # Whole numbers compress better.
-    image.header.set_xyzt_units("mm", "sec")
-    with atomic(path) as draft, igzip.IGzipFile(draft, "wb", 1, mtime=0) as stream:
-        image.to_stream(stream)
-    sidecar = {
-        "Description": "Simulated by carotid-tf; not a measurement.",
-        "TracerName": "FDG",
-        "Units": "Bq/mL",
-        "TimeZero": "12:00:00",
-        "ScanStart": 0,
-        "InjectionStart": 0,
-        "FrameTimesStart": phantom.start_s.tolist(),
-        "FrameDuration": phantom.duration_s.tolist(),
-        "ImageDecayCorrected": True,
-        "ImageDecayCorrectionTime": 0,
-        "FWHM_mm": fwhm_mm,
-        "T1ToPET_RAS_mm": phantom.t1_to_pet.tolist(),
-    }
-    write_json(sidecar_path(path), sidecar)
+    with publishing(Path(out), "phantom_pet") as drafts:
+        if not t1:
+            write_volume(head, drafts / f"{NAME}_T1w.nii.gz")
+        if not mask:
+            write_volume(arteries, drafts / f"{NAME}_dseg.nii.gz")
+        pet = write_pet(phantom, fwhm_mm, NAME, drafts)
+    return Path(out, pet.name)

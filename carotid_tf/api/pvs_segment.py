@@ -7,15 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from carotid_tf.api.batch import Batch, segment_batch, with_ending
+from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import Stored, open_run, stored_model
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError
-from carotid_tf.files import fingerprint, write_table, write_text
+from carotid_tf.files import write_table, write_text
 from carotid_tf.imaging.formats import is_image, scan_name
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.clusters import CLUSTER_COLUMNS, describe_clusters, summarise_clusters
+from carotid_tf.outputs.names import with_ending
 from carotid_tf.progress import say
 from carotid_tf.pvs.regions import Regions, read_regions, require_overlap
 from carotid_tf.pvs.spaces import find_spaces, rough_brain
@@ -44,9 +45,10 @@ def pvs_segment(
     run, masks = open_run(model, "pvs"), Path(mask).absolute() if mask else None
     if masks and not masks.is_dir():
         read_regions(masks)
-    provenance = {"Workflow": "pvs", "Model": run.identity(), "MaskFingerprint": masks and fingerprint(masks)}
-    segmenter = _SpaceSegmenter(stored_model(run, "carotid_tf.pvs.model:PvsModel"), run, masks, provenance)
-    batch = segment_batch(scans, Path(out), segmenter, participant_labels, report, scheduler, threads)
+    segmenter = _SpaceSegmenter(stored_model(run, "carotid_tf.pvs.model:PvsModel"), run, masks)
+    batch = segment_batch(
+        scans, Path(out), segmenter, participant_labels, report, scheduler, threads, segmenter.other_images
+    )
     if masks and not masks.is_dir() and len(batch.masks) > 1:
         say(f"{mask}: served all {len(batch.masks)} scans. For one each, give a folder of NAME_mask files")
     return batch
@@ -57,9 +59,16 @@ class _SpaceSegmenter:
     model: Stored
     run: Run
     masks: Path | None
-    provenance: dict[str, Any]
     labels: ClassVar[Mapping[str, int]] = {"perivascular space": 1}
     extras: ClassVar[Mapping[str, bool]] = {SUMMARY: True, SPACES: True}
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {"Workflow": "pvs", "Model": self.model.identity, "MaskFingerprint": None}
+
+    def other_images(self, name: str) -> dict[str, Path]:
+        """The scan's own mask, whose fingerprint takes the place of the provenance's None."""
+        return {"Mask": _mask_for(name, self.masks)} if self.masks else {}
 
     def __call__(self, scan: Scan, stem: Path) -> tuple[LabelMap, dict[str, Any]]:
         regions = self._regions(scan, stem.name)
@@ -84,14 +93,17 @@ class _SpaceSegmenter:
     def _regions(self, scan: Scan, name: str) -> Regions:
         if self.masks is None:
             return Regions(rough_brain(scan))
-        path = _mask_in(self.masks, name) if self.masks.is_dir() else self.masks
+        path = _mask_for(name, self.masks)
         regions = read_regions(path)
         require_overlap(regions.labels, path, scan.grid, "the scan")
         return regions
 
 
-def _mask_in(folder: Path, name: str) -> Path:
-    found = [file for file in folder.iterdir() if is_image(file) and scan_name(file) == f"{name}_mask"]
+def _mask_for(name: str, masks: Path) -> Path:
+    """A scan's mask in a folder of them, or else the one file that serves all scans."""
+    if not masks.is_dir():
+        return masks
+    found = [file for file in masks.iterdir() if is_image(file) and scan_name(file) == f"{name}_mask"]
     if len(found) != 1:
-        raise CarotidError(f"{folder} must hold one image called {name}_mask, but holds {len(found)}")
+        raise CarotidError(f"{masks} must hold one image called {name}_mask, but holds {len(found)}")
     return found[0]

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from carotid_tf.annotations.boxes import boxes_around
-from carotid_tf.api.batch import Batch, segment_batch, with_ending
+from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import NamedFinder, open_finder
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.ica.arteries import find_arteries
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
+from carotid_tf.outputs.names import with_ending
 from carotid_tf.vessel.sides import SIDES
 
 PROBABILITIES, BOXES = "_probseg.nii.gz", "_boxes.nii.gz"

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carotid_tf.api.batch import Batch, segment_batch, with_ending
+from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import Stored, open_run, stored_model
 from carotid_tf.engine.runtime import limit_threads
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.wall import LABELS, Thickness
+from carotid_tf.outputs.names import with_ending
 from carotid_tf.wall.arteries import find_arteries, mask_of
 from carotid_tf.wall.findings import findings, thickness_map, write_thickness_mesh
 

@@ -1,16 +1,11 @@
-"""BIDS: finding a dataset's T1w scans, and describing our output as a derivative."""
+"""BIDS: finding a dataset's T1w scans."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from carotid_tf import __version__
 from carotid_tf.errors import CarotidError
-from carotid_tf.files import write_json, write_table
 
 DESCRIPTION = "dataset_description.json"
-GENERATOR = "carotid-tf"
-BIDS_VERSION = "1.10.0"
 T1_SUFFIXES = ("T1w", "UNIT1")  # By preference. UNIT1 is MP2RAGE's T1-weighted image.
 NOT_MAGNITUDE = ("_part-phase", "_part-real", "_part-imag")
 
@@ -31,26 +26,6 @@ def t1_scans(root: Path, participant_labels: Sequence[str] = ()) -> dict[Path, l
     return {folders[name]: _scans_of(folders[name]) for name in wanted or sorted(folders)}
 
 
-def describe_derivative(out_dir: Path, label_names: Mapping[str, int]) -> None:
-    """Write dataset_description.json and dseg.tsv, unless the folder is somebody else's dataset."""
-    description = out_dir / DESCRIPTION
-    if not (_is_ours(description) if description.exists() else not is_dataset(out_dir)):
-        raise CarotidError(
-            f"{out_dir}: is a BIDS dataset that {GENERATOR} did not generate; "
-            f"write to a folder of its own, such as derivatives/{GENERATOR}"
-        )
-    write_json(
-        description,
-        {
-            "Name": f"{GENERATOR} segmentations",
-            "BIDSVersion": BIDS_VERSION,
-            "DatasetType": "derivative",
-            "GeneratedBy": [{"Name": GENERATOR, "Version": __version__}],
-        },
-    )
-    write_table(out_dir / "dseg.tsv", [{"index": index, "name": name} for name, index in label_names.items()])
-
-
 def _scans_of(participant: Path) -> list[Path]:
     """Each session's T1w scans, or else its UNIT1 scans."""
     scans = []
@@ -63,10 +38,3 @@ def _scans_of(participant: Path) -> list[Path]:
 def _magnitudes(anat: Path, suffix: str) -> list[Path]:
     found = (scan for gz in ("", ".gz") for scan in anat.glob(f"sub-*_{suffix}.nii{gz}"))
     return sorted(scan for scan in found if not any(part in scan.name for part in NOT_MAGNITUDE))
-
-
-def _is_ours(description: Path) -> bool:
-    try:
-        return bool(json.loads(description.read_bytes())["GeneratedBy"][0]["Name"] == GENERATOR)
-    except (OSError, ValueError, LookupError, TypeError):
-        return False

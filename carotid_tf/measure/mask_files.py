@@ -10,11 +10,13 @@ from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.vessel.sides import NOT_SCORED
 
+CAROTIDS = "ica"  # The workflow, as sidecars name it.
+
 
 def read_carotids(path: Path) -> LabelMap:
     """A mask whose labels are 1 left, 2 right and perhaps 3, not scored."""
-    workflow = read_sidecar(path).get("Workflow", "ica")
-    if workflow != "ica":
+    workflow = read_sidecar(path).get("Workflow", CAROTIDS)
+    if workflow != CAROTIDS:
         raise CarotidError(f"{path}: is a {workflow} mask, by its sidecar, not a mask of the two carotids")
     mask = read_labels(path)
     if (highest := np.max(mask.array)) > NOT_SCORED:

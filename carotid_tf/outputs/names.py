@@ -1,13 +1,26 @@
-"""What masks are called, and finding them by their names."""
+"""What results are called, and finding masks by their names."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.formats import scan_name
+from carotid_tf.outputs.sidecars import read_sidecar
 
-MASK_PATTERNS = ("*_dseg.nii.gz", "*_dseg.nii")
+MASK = "_dseg.nii.gz"
+MASK_PATTERNS = (f"*{MASK}", "*_dseg.nii")
+REPORT = "report"
+
+
+def with_ending(stem: Path, ending: str) -> Path:
+    return stem.with_name(stem.name + ending)
+
+
+def described(stem: Path, label: str) -> Path:
+    """The stem with the BIDS entity `desc-LABEL`. A name may have only one, so one that is there grows."""
+    return with_ending(stem, label if re.search("_desc-[^_]+$", stem.name) else f"_desc-{label}")
 
 
 def mask_name(path: Path) -> str:
@@ -15,13 +28,15 @@ def mask_name(path: Path) -> str:
     return re.sub(r"(_(desc|seg|label)-[^_]+)*_dseg$", "", scan_name(path))
 
 
-def find_masks(paths: Sequence[Path]) -> dict[str, Path]:
-    """The given files and the masks in the given folders, by name."""
+def find_masks(paths: Sequence[Path], workflow: str) -> dict[str, Path]:
+    """The given files and a workflow's masks in the given folders, by name."""
     masks: dict[str, Path] = {}
     problems = Problems()
     for given in paths:
         with problems.gather():
-            for path in _masks_at(given):
+            found = masks_at(given)
+            # If all are another workflow's, reading them will say so.
+            for path in [mask for mask in found if _may_be_of(workflow, mask)] or found:
                 first = masks.setdefault(mask_name(path), path)
                 if not first.samefile(path):
                     problems.messages.append(f"{path}: has the same name as {first}; rename one of them")
@@ -29,15 +44,24 @@ def find_masks(paths: Sequence[Path]) -> dict[str, Path]:
     return masks
 
 
-def _masks_at(path: Path) -> list[Path]:
+def masks_at(path: Path) -> list[Path]:
+    """A file, or the masks in and below a folder, which must hold one."""
     if not path.exists():
         raise CarotidError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return [path]
-    found = sorted(mask for pattern in MASK_PATTERNS for mask in path.rglob(pattern) if _visible(mask, path))
-    if not found:
+    if not (found := masks_below(path) if path.is_dir() else [path]):
         raise CarotidError(f"{path}: holds no {MASK_PATTERNS[0]}")
     return found
+
+
+def masks_below(folder: Path) -> list[Path]:
+    found = (mask for pattern in MASK_PATTERNS for mask in folder.rglob(pattern))
+    return sorted(mask for mask in found if _visible(mask, folder))
+
+
+def _may_be_of(workflow: str, mask: Path) -> bool:
+    with suppress(CarotidError):  # A damaged sidecar is named when its mask is read.
+        return bool(read_sidecar(mask).get("Workflow", workflow) == workflow)
+    return True
 
 
 def _visible(path: Path, folder: Path) -> bool:

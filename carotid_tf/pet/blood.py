@@ -1,17 +1,15 @@
 """The input function as PET-BIDS files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from carotid_tf import __version__
 from carotid_tf.errors import CarotidError
-from carotid_tf.files import atomic, fingerprint, write_json, write_table
-from carotid_tf.imaging.bids import GENERATOR
+from carotid_tf.files import fingerprint, write_columns, write_json
 from carotid_tf.imaging.formats import scan_name
+from carotid_tf.outputs.derivative import GENERATOR
 from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
 from carotid_tf.pet.input_function import InputFunction
 from carotid_tf.pet.series import Series
@@ -32,6 +30,9 @@ class BloodFiles:
     plot: Path
     report: Path
 
+    def within(self, folder: Path) -> "BloodFiles":
+        return BloodFiles(*(folder / path.name for path in astuple(self)))
+
 
 def plan_files(pet: Path, out: Path, recording: str) -> BloodFiles:
     """Name the results, and refuse if that would replace a blood file from anywhere else."""
@@ -41,7 +42,7 @@ def plan_files(pet: Path, out: Path, recording: str) -> BloodFiles:
     files = BloodFiles(
         *(out / f"{stem}_{end}" for end in ("blood.tsv", "curves.tsv", "curves.png", "report.html"))
     )
-    if (files.blood.exists() or sidecar_path(files.blood).exists()) and not _is_derived(files.blood):
+    if (files.blood.exists() or sidecar_path(files.blood).exists()) and not is_derived(files.blood):
         raise CarotidError(
             f"{files.blood}: this recording exists and may be measured blood, so it is left alone; "
             "choose another --recording label or another folder"
@@ -51,10 +52,9 @@ def plan_files(pet: Path, out: Path, recording: str) -> BloodFiles:
 
 def write_blood(files: BloodFiles, series: Series, result: InputFunction, origin: dict[str, Any]) -> None:
     """Write the blood file, its sidecar with `origin` added, and the table of the other curves."""
-    with atomic(files.blood) as draft:
-        write_columns(draft, {"time": series.middle_s, "whole_blood_radioactivity": result.corrected})
-        sidecar = _sidecar(series, result) | origin | {"Fingerprint": fingerprint(draft)}
-        write_json(sidecar_path(files.blood), sidecar)
+    write_columns(files.blood, {"time": series.middle_s, "whole_blood_radioactivity": result.corrected})
+    sidecar = _sidecar(series, result) | origin | {"Fingerprint": fingerprint(files.blood)}
+    write_json(sidecar_path(files.blood), sidecar)
     columns = {
         "time": series.middle_s,
         "duration": series.duration_s,
@@ -66,14 +66,7 @@ def write_blood(files: BloodFiles, series: Series, result: InputFunction, origin
     write_columns(files.curves, columns)
 
 
-def write_columns(path: Path, columns: dict[str, np.ndarray]) -> None:
-    rows = np.column_stack(list(columns.values()))
-    write_table(
-        path, [{name: float(f"{x:.7g}") for name, x in zip(columns, row, strict=True)} for row in rows]
-    )
-
-
-def _is_derived(blood: Path) -> bool:
+def is_derived(blood: Path) -> bool:
     """Whether we wrote it, and nobody has put samples into it since."""
     sidecar = read_sidecar(blood)
     unchanged = not blood.exists() or sidecar.get("Fingerprint") == fingerprint(blood)

@@ -9,13 +9,18 @@ import jinja2
 from PIL import Image
 
 from carotid_tf import __version__
-from carotid_tf.files import write_text
+from carotid_tf.files import write_text, writing
 
 
 def write_page(template: str, path: Path, **content: Any) -> Path:
     """Fill a template. All text is escaped."""
     write_text(path, _TEMPLATES.get_template(template).render(version=__version__, **content))
     return path
+
+
+def is_our_page(path: Path) -> bool:
+    with writing(path):
+        return b"<footer>carotid-tf " in path.read_bytes()
 
 
 def _embedded(picture: Image.Image, kind: str = "jpeg") -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from math import fsum
 from typing import Any
 
 from carotid_tf.annotations.contours import Section
@@ -33,9 +33,12 @@ def score_sections(scan: str, wall: Wall, sections: Sequence[Section]) -> list[S
 
 
 def summary(sections: Sequence[SectionScore]) -> dict[str, Any]:
-    """The means leave out failed sections, which are counted. With no other, they are None."""
+    """The means. A failed section has a Dice of 0 and is infinitely far, so mean distances are None."""
     scored = [section.scores for section in sections if section.scores]
-    means = {metric: fmean(row[metric] for row in scored) if scored else None for metric in METRICS}
+    means: dict[str, Any] = dict.fromkeys(METRICS)
+    for metric in METRICS if sections else ():
+        if metric.endswith("_dice") or len(scored) == len(sections):
+            means[metric] = fsum(row[metric] for row in scored) / len(sections)
     return means | {"failed": len(sections) - len(scored), "sections": len(sections)}
 
 

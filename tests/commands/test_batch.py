@@ -3,48 +3,13 @@
 import errno
 import json
 import shutil
-from dataclasses import dataclass, field
 
-import numpy as np
 import pytest
+from commands.threshold import Threshold, names, write_scan
 
-from carotid_tf import CarotidError, LabelMap, Scan
-from carotid_tf.api.batch import segment_batch, with_ending
+from carotid_tf import CarotidError
+from carotid_tf.api.batch import segment_batch
 from carotid_tf.imaging.write import write_volume
-
-
-@dataclass
-class Threshold:
-    model: str = "one"
-    note: bool = False
-    failure: BaseException | None = None
-    seen: list = field(default_factory=list)
-    labels = {"bright": 1}  # noqa: RUF012
-
-    @property
-    def provenance(self):
-        return {"Workflow": "test", "Model": self.model}
-
-    @property
-    def extras(self):
-        return {"_note.txt": self.note}
-
-    def __call__(self, scan, stem):
-        self.seen.append(stem.name)
-        if self.note:
-            with_ending(stem, "_note.txt").write_text(self.model)
-        if self.failure:
-            raise self.failure
-        return LabelMap(scan.array > 0.5, scan.affine, scan.forms), {"Flags": []}
-
-
-def write_scan(path, seed=0):
-    write_volume(Scan(np.random.default_rng(seed).random((8, 8, 8)), np.eye(4)), path)
-    return path
-
-
-def names(folder):
-    return sorted(file.name for file in folder.iterdir())
 
 
 @pytest.fixture

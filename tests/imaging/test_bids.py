@@ -3,7 +3,8 @@ import json
 import pytest
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.bids import describe_derivative, is_dataset, t1_scans
+from carotid_tf.imaging.bids import is_dataset, t1_scans
+from carotid_tf.outputs.derivative import describe_derivative
 
 SCANS = [
     "sub-01/anat/sub-01_T1w.nii.gz",

@@ -33,7 +33,8 @@ def test_folders_are_paired_by_name_and_the_json_is_strict(folders):
     run = CliRunner().invoke(command, [*map(str, folders), "--json"])
     result = json.loads(run.stdout, parse_constant=pytest.fail)
     assert result["cases"]["b"]["right"]["hd95_mm"] is None
-    assert (result["mean"]["right"]["dice"], result["mean"]["right"]["hd95_mm"]) == (0.5, 0)
+    assert (result["mean"]["right"]["dice"], result["mean"]["right"]["hd95_mm"]) == (1 / 3, None)
+    assert (result["mean_of_found"]["right"]["dice"], result["mean_of_found"]["right"]["hd95_mm"]) == (1, 0)
     assert (result["without_prediction"], result["without_reference"]) == (["c"], ["extra"])
     assert "want of a prediction: c" in run.stderr
 
@@ -41,7 +42,25 @@ def test_folders_are_paired_by_name_and_the_json_is_strict(folders):
 def test_the_table_ends_with_the_mean(folders):
     lines = CliRunner().invoke(command, list(map(str, folders))).stdout.splitlines()
     assert lines[0].split() == ["name", "side", "dice", "iou", "mean_iou", "hd95_mm", "mean_surface_mm"]
-    assert lines[-1].split()[:5] == ["mean", "of", "2", "overall", "0.833"]
+    assert lines[-1].split()[:5] == ["mean", "of", "3", "overall", "0.556"]
+
+
+@pytest.mark.parametrize(("kind", "score"), [("ica", "dice"), ("ica", "mean_iou"), ("pvs", "cluster_f1")])
+def test_a_missing_mask_scores_0_even_against_an_empty_reference(tmp_path, kind, score):
+    good = save(tmp_path / "ours/a_dseg.nii.gz")
+    for name in "abc":
+        save(tmp_path / f"true/{name}_dseg.nii.gz")
+    save(tmp_path / "true/d_dseg.nii.gz", left=0, right=0)
+    assert evaluate(good.parent, tmp_path / "true", kind).mean["overall"][score] == 0.25
+    assert evaluate(good, tmp_path / "true", kind).mean["overall"][score] == 1  # Only it was asked about.
+
+
+def test_the_kind_picks_among_two_workflows_masks_of_one_scan(folders):
+    save(folders[0] / "b_desc-pvs_dseg.nii.gz")
+    (folders[0] / "b_desc-pvs_dseg.json").write_text('{"Workflow": "pvs"}')
+    with pytest.raises(CarotidError, match="choose with --kind"):
+        evaluate(*folders)
+    assert evaluate(*folders, "ica").cases["b"]["right"]["dice"] == 0
 
 
 def test_spaces_get_f1_when_asked_or_when_the_sidecar_says_so(tmp_path):

@@ -100,6 +100,18 @@ def test_samples_added_to_our_own_recording_are_kept(study, tmp_path):
         idif(study.pet, study.t1, 4, tmp_path, study.mask)
 
 
+def test_another_pets_curve_and_a_foreign_plot_are_kept(study, tmp_path):
+    blood = idif(study.pet, study.t1, 4, tmp_path, study.mask)
+    before = blood.read_bytes()
+    namesake = phantom_pet(tmp_path / "other", study.t1, study.mask, 4, seed=1)
+    with pytest.raises(CarotidError, match="of the same name"):
+        idif(namesake, study.t1, 4, tmp_path, study.mask)
+    (tmp_path / "sub-phantom_recording-idif_curves.png").write_text("my figure")
+    with pytest.raises(CarotidError, match=r"curves.png: would be replaced"):
+        idif(study.pet, study.t1, 5, tmp_path, study.mask)
+    assert blood.read_bytes() == before
+
+
 def test_a_series_is_read_round_the_mask_with_small_voxels_merged(tmp_path):
     frames = np.random.default_rng(0).random((12, 12, 12, 3), np.float32)
     frames[5, 5, 5] = np.nan

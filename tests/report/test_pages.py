@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,10 @@ from carotid_tf.pet.blood import plan_files
 from carotid_tf.pet.correct import ArteryCurve
 from carotid_tf.pet.input_function import InputFunction
 from carotid_tf.pet.series import Series
-from carotid_tf.report.cohort import Entry, write_cohort_report
+from carotid_tf.report.cohort import write_cohort_report
 from carotid_tf.report.idif import write_idif_report
 from carotid_tf.report.page import write_page
+from carotid_tf.report.scan_page import Entry
 from carotid_tf.report.training import write_training_report
 
 MARKUP = '"><img src=x onerror=alert(1)>#{{7}}'
@@ -48,9 +50,9 @@ def cohort(head, scan, tmp_path_factory):
     for name, sidecar in sidecars.items():
         write_volume(head[1].with_array(head[1].array * (name != "wall")), folder / f"{name}_dseg.nii.gz")
         (folder / f"{name}_dseg.json").write_text(json.dumps(sidecar))
-    results = [(scan, folder / f"{name}_dseg.nii.gz") for name in sidecars]
-    results.append((folder / "moved.nii", results[0][1]))
-    return write_cohort_report(results, {folder / "knee.nii": MARKUP}, folder)
+    masks = {shutil.copy(scan, folder / f"{name}.nii"): folder / f"{name}_dseg.nii.gz" for name in sidecars}
+    masks[folder / "moved.nii"] = shutil.copy(folder / "sure_dseg.nii.gz", folder / "moved_dseg.nii.gz")
+    return write_cohort_report(masks, {folder / "knee.nii": MARKUP}, folder)
 
 
 def pictures_loaded(page):
@@ -98,16 +100,16 @@ def test_a_thousand_scans_load_only_the_pictures_in_view(cohort, page):
 
 
 def test_only_a_changed_mask_gets_a_new_page_and_its_old_one_goes(head, scan, tmp_path):
-    results = [(scan, tmp_path / f"{name}_dseg.nii.gz") for name in "ab"]
+    masks = {shutil.copy(scan, tmp_path / f"{name}.nii"): tmp_path / f"{name}_dseg.nii.gz" for name in "ab"}
 
     def pages():
-        write_cohort_report(results, {}, tmp_path)
+        write_cohort_report(masks, {}, tmp_path)
         return {(page, page.stat().st_mtime_ns) for page in tmp_path.glob("report/scans/*.html")}
 
-    for _, mask in results:
+    for mask in masks.values():
         write_volume(head[1], mask)
     before = pages()
-    write_volume(head[1].with_array(head[1].array % 2), results[0][1])
+    write_volume(head[1].with_array(head[1].array % 2), tmp_path / "a_dseg.nii.gz")
     after = pages()
     assert (len(before), len(after), len(before & after)) == (2, 2, 1)
 

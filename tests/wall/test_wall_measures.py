@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from carotid_tf import wall_evaluate
 from carotid_tf.cli.wall import wall as command
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.write import write_volume
@@ -53,7 +55,7 @@ def test_a_section_without_its_artery_fails(tube, circle, vessel):
     assert score_section(tube(vessel), circle(2), circle(3), UP) is None
 
 
-def test_evaluate_counts_failed_sections_and_leaves_them_out_of_the_means(tmp_path, tube, circle):
+def test_evaluate_counts_failed_sections_and_missing_masks_against_the_means(tmp_path, tube, circle):
     write_volume(tube((0, 3, 4)).labels, tmp_path / "a_dseg.nii.gz")
     places = {"LEFT_1": (0, 0, 0), "RIGHT_1": (0, 0, 2), "LEFT_2": (7.5, 7.5, 0)}
     contours = {
@@ -64,8 +66,19 @@ def test_evaluate_counts_failed_sections_and_leaves_them_out_of_the_means(tmp_pa
     call = ["evaluate", str(tmp_path / "a_dseg.nii.gz"), str(tmp_path / "c.json")]
     result = json.loads(CliRunner().invoke(command, [*call, "--json"]).stdout)
     assert (result["overall"]["failed"], result["overall"]["sections"]) == (1, 3)
-    assert result["overall"]["lumen_dice"] == result["planes"]["1"]["lumen_dice"] > 0.98
-    assert CliRunner().invoke(command, call).stdout.splitlines()[2].split() == ["2", *["n/a"] * 6, "1", "1"]
+    good = result["planes"]["1"]["lumen_dice"]
+    assert result["not_failed"]["lumen_dice"] == good > 0.98
+    assert result["overall"]["lumen_dice"] == pytest.approx(good * 2 / 3)
+    assert result["overall"]["lumen_acd_mm"] is None and result["not_failed"]["lumen_acd_mm"] < 0.1
+    failed_plane = CliRunner().invoke(command, call).stdout.splitlines()[2].split()
+    assert failed_plane == ["2", *["0.000", "n/a", "n/a"] * 2, "1", "1"]
+    for name in "ab":
+        shutil.copy(tmp_path / "a_dseg.nii.gz", tmp_path / f"{name}.nii.gz")
+    (cohort := tmp_path / "c.csv").write_text(
+        "subject,image,contours\na,a.nii.gz,c.json\nb,b.nii.gz,c.json\n"
+    )
+    overall = wall_evaluate(tmp_path, cohort).overall
+    assert (overall["failed"], overall["lumen_dice"]) == (4, pytest.approx(good / 3))
     (tmp_path / "a_dseg.json").write_text('{"Workflow": "ica"}')
     assert "not of the wall" in str(CliRunner().invoke(command, call).exception)
 
