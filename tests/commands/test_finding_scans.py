@@ -149,3 +149,12 @@ def test_a_participant_without_a_scan_fails_and_the_others_are_segmented(invoke,
         result = invoke("segment", study, "-o", out, *labels)
         assert result.exit_code == 1 and f"{study / 'sub-02'}: has no T1w or UNIT1" in result.stderr
         assert len(list(out.glob("sub-01/anat/*_dseg.nii.gz"))) == masks
+
+
+def test_a_batch_reads_series_by_label_and_explains_an_absent_link(invoke, study):
+    write_series(write_series(study, slices=[0, 1, 3, 4]), number=2, slices=[0])
+    (study / "annexed.nii.gz").symlink_to("absent")
+    errors = invoke("segment", study, "-o", study / "out").stderr
+    assert "series-1_MPRAGE-1: slices are missing" in errors
+    assert "s2_9.dcm: the series has one slice" in errors
+    assert "datalad get" in errors

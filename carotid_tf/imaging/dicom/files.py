@@ -115,7 +115,7 @@ def _read_member(opened: ZipFile, archive: Path, member: str) -> DicomFile | Non
         if _is_dicom(stream, path):  # pydicom seeks, which is slow in a deflated stream.
             return _read_header(BytesIO(stream.read()), path, archive, member)
     if is_volume(path) or path.suffix.lower() == ".zip":
-        return DicomFile(path, archive, member, f"{member} is not DICOM, so it must be unpacked first")
+        return DicomFile(path, archive, member, fault=f"{member} is not DICOM, so it must be unpacked first")
     return None
 
 
@@ -133,13 +133,18 @@ def _read_header(
             dataset = dcmread(stream, stop_before_pixels=True, force=True)
             if _is_no_image(dataset):
                 return None
-            keywords = ("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "InstanceNumber")
-            uid, number, description, instance = (_text(dataset, keyword) for keyword in keywords)
             return DicomFile(
-                path, archive, member, "", uid, number, description, instance, read_frames(dataset)
+                path,
+                archive,
+                member,
+                series_uid=_text(dataset, "SeriesInstanceUID"),
+                series_number=_text(dataset, "SeriesNumber"),
+                description=_text(dataset, "SeriesDescription"),
+                instance_number=_text(dataset, "InstanceNumber"),
+                frames=read_frames(dataset),
             )
     except CarotidError as error:
-        return DicomFile(path, archive, member, str(error))
+        return DicomFile(path, archive, member, fault=str(error))
 
 
 def _is_no_image(dataset: Dataset) -> bool:
