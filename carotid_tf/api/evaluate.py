@@ -11,7 +11,7 @@ from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import read_labels
 from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import Scores, score_carotids, score_spaces
-from carotid_tf.outputs.names import find_masks, mask_name, masks_at
+from carotid_tf.outputs.names import find_masks, mask_name, masks_at, repeated_names
 from carotid_tf.outputs.sidecars import read_sidecar
 
 KINDS = {"ica": (read_carotids, score_carotids), "pvs": (read_labels, score_spaces)}
@@ -39,17 +39,18 @@ def evaluate(prediction: str | Path, reference: str | Path, kind: str | None = N
     """
     prediction, reference = Path(prediction), Path(reference)
     kind = _kind(kind, _paired_masks(prediction, reference))
-    predictions, references = find_masks([prediction], kind), find_masks([reference], kind)
+    repeated = repeated_names([prediction, reference], kind)
+    predictions, references = (find_masks([path], kind, repeated) for path in (prediction, reference))
     if prediction.is_file() and reference.is_file():
         references = {mask_name(prediction): reference}
+    if not (paired := predictions.keys() & references.keys()):
+        raise CarotidError(f"{prediction}: no {kind} mask has the name and subfolder of one in {reference}")
     cases = {}
     problems = Problems()
-    for name in references if prediction.is_dir() else predictions.keys() & references.keys():
+    for name in references if prediction.is_dir() else paired:
         with problems.gather():
             cases[name] = _score(kind, predictions.get(name), references[name])
     problems.raise_any()
-    if not cases:
-        raise CarotidError(f"{prediction}: no {kind} mask in {reference} has its name")
     return Evaluation(
         cases,
         _by_part(cases, _mean),

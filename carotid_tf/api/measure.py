@@ -1,7 +1,7 @@
 """Measuring the arteries in masks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from carotid_tf.errors import CarotidError, Problems, naming
@@ -10,7 +10,8 @@ from carotid_tf.measure.arteries import STRETCH_MM
 from carotid_tf.measure.artery_files import CENTERLINE, PROFILE_COLUMNS, Row, looks_as_written, write_arteries
 from carotid_tf.measure.mask_files import CAROTIDS, read_carotids
 from carotid_tf.outputs.ledger import Ledger, open_ledger
-from carotid_tf.outputs.names import find_masks
+from carotid_tf.outputs.names import find_masks, repeated_names
+from carotid_tf.outputs.sources import place_of
 
 MEASURES, DIAMETERS = "measures.csv", "diameters.csv"
 
@@ -26,14 +27,14 @@ def measure_masks(
     if not 0 < stretch_mm < math.inf:
         raise CarotidError(f"the stretch must be a positive length in mm, not {stretch_mm}")
     given = [Path(masks)] if isinstance(masks, str | Path) else [Path(mask) for mask in masks]
-    found = find_masks(given, CAROTIDS)
+    found = find_masks(given, CAROTIDS, repeated_names(given, CAROTIDS))
     rows: list[Row] = []
     profiles: list[Row] = []
     problems = Problems()
     with open_ledger(Path(out), "measure", looks_as_written) as ledger:
         for table in (MEASURES, DIAMETERS):
             ledger.require_own(ledger.folder / table)
-        changed, gone = _changed_and_gone(ledger, given)
+        changed, gone = _changed_and_gone(ledger, given, found)
         for name, path in (changed | found).items():
             with problems.gather():
                 figures, profile = _measure(name, path, stretch_mm, ledger)
@@ -44,16 +45,18 @@ def measure_masks(
     return [row for row in rows if row["name"] in found]
 
 
-def _changed_and_gone(ledger: Ledger, given: Sequence[Path]) -> tuple[dict[str, Path], list[str]]:
-    """The masks that changed since they were measured, and the names of those that left a given folder."""
+def _changed_and_gone(
+    ledger: Ledger, given: Sequence[Path], found: Mapping[str, Path]
+) -> tuple[dict[str, Path], list[str]]:
+    """The masks that changed since they were measured, and the names that a given folder no longer has."""
     changed, gone = {}, []
-    folders = {path.resolve() for path in given}
+    folders, places = {path.resolve() for path in given}, set(map(place_of, found.values()))
     for file, mask in ledger.images().items():
         name = file.name.removesuffix(CENTERLINE)
-        if ledger.is_stale(file):
-            changed[name] = mask
-        elif not mask.exists() and folders.intersection(mask.parents):
+        if name not in found and (mask in places or (not mask.exists() and folders & set(mask.parents))):
             gone.append(name)
+        elif ledger.is_stale(file):
+            changed[name] = mask
     return changed, gone
 
 

@@ -1,7 +1,8 @@
 """What results are called, and finding masks by their names."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,20 +29,37 @@ def mask_name(path: Path) -> str:
     return re.sub(r"(_(desc|seg|label)-[^_]+)*_dseg$", "", scan_name(path))
 
 
-def find_masks(paths: Sequence[Path], workflow: str) -> dict[str, Path]:
-    """The given files and a workflow's masks in the given folders, by name."""
+def find_masks(paths: Sequence[Path], workflow: str, repeated: Collection[str] = ()) -> dict[str, Path]:
+    """The given files and a workflow's masks in the given folders, by name.
+
+    A name among the `repeated` ones is preceded by its subfolders, as in `ben_T1`.
+    """
     masks: dict[str, Path] = {}
     problems = Problems()
     for given in paths:
         with problems.gather():
-            found = masks_at(given)
-            # If all are another workflow's, reading them will say so.
-            for path in [mask for mask in found if _may_be_of(workflow, mask)] or found:
-                first = masks.setdefault(mask_name(path), path)
+            for path in _masks_of(workflow, given):
+                name = mask_name(path)
+                first = masks.setdefault(in_full(name, path, given) if name in repeated else name, path)
                 if not first.samefile(path):
                     problems.messages.append(f"{path}: has the same name as {first}; rename one of them")
     problems.raise_any()
     return masks
+
+
+def repeated_names(paths: Sequence[Path], workflow: str) -> set[str]:
+    """The names that several of a workflow's masks have below one of these folders."""
+    repeated = set()
+    for folder in paths:
+        with suppress(CarotidError):  # `find_masks` names what is wrong with it.
+            counts = Counter(map(mask_name, _masks_of(workflow, folder)))
+            repeated |= {name for name, count in counts.items() if count > 1}
+    return repeated
+
+
+def in_full(name: str, mask: Path, folder: Path) -> str:
+    """A mask's name after those of its subfolders below `folder`."""
+    return "_".join([*mask.relative_to(folder).parts[:-1], name])
 
 
 def masks_at(path: Path) -> list[Path]:
@@ -56,6 +74,11 @@ def masks_at(path: Path) -> list[Path]:
 def masks_below(folder: Path) -> list[Path]:
     found = (mask for pattern in MASK_PATTERNS for mask in folder.rglob(pattern))
     return sorted(mask for mask in found if _visible(mask, folder))
+
+
+def _masks_of(workflow: str, path: Path) -> list[Path]:
+    found = masks_at(path)
+    return [mask for mask in found if _may_be_of(workflow, mask)] or found  # Reading them will say why not.
 
 
 def _may_be_of(workflow: str, mask: Path) -> bool:

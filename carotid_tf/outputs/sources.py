@@ -30,9 +30,13 @@ def image_fingerprint(image: Path) -> str:
     return fingerprint(*sorted(source_files(image)))
 
 
+def place_of(path: Path) -> Path:
+    """The path with its folders resolved. Not the file: git-annex links it anew whenever it changes."""
+    return Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
+
+
 def link_to(path: Path, folder: Path) -> str:
-    # The file itself stays unresolved: git-annex points it at a new place whenever it changes.
-    place, start = Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(folder))
+    place, start = place_of(path), Path(os.path.realpath(folder))
     reference = Path(os.path.relpath(place, start)) if place.anchor == start.anchor else place
     return quote(reference.as_posix(), errors="surrogateescape")
 

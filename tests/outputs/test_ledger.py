@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from commands.threshold import contents
 
-from carotid_tf import CarotidError, LabelMap, measure_masks, phantom_brain, phantom_head
+from carotid_tf import CarotidError, LabelMap, evaluate, measure_masks, phantom_brain, phantom_head
 from carotid_tf.files import write_json
 from carotid_tf.imaging.write import write_volume
 
@@ -59,6 +59,18 @@ def test_another_workflows_masks_are_passed_over(masks, out):
     save(masks[1].with_name("b_desc-pvs_dseg.nii.gz"), height=25)
     measure_masks(masks[1].parent, out)
     assert left_volumes(out) == {"'-a": 320, "b": 320}
+
+
+def test_subfolders_tell_masks_of_one_name_apart(out, tmp_path):
+    for folder in ("masks", "truth"):
+        save(tmp_path / folder / "ana/T1_dseg.nii.gz")
+    measure_masks(tmp_path / "masks", out)
+    ben = save(tmp_path / "truth/ben/T1_dseg.nii.gz", height=25)
+    cases = evaluate(tmp_path / "masks", tmp_path / "truth").cases
+    assert {name: scores["left"]["dice"] for name, scores in cases.items()} == {"ana_T1": 1, "ben_T1": 0}
+    shutil.copytree(ben.parent, tmp_path / "masks/ben")
+    measure_masks(tmp_path / "masks", out)
+    assert left_volumes(out) == {"ana_T1": 320, "ben_T1": 400}
 
 
 def test_another_mask_of_the_same_name_is_refused(masks, out, tmp_path):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from commands.threshold import Threshold, contents, names, write_scan
+from imaging.dicom_writer import write_series
 
 from carotid_tf import CarotidError
 from carotid_tf.api.batch import segment_batch
@@ -120,6 +121,27 @@ def test_a_result_of_release_0_1_is_ours(scan, out):
     assert segment_batch(scan, out, other()).masks[scan] != mask
     segmenter = Threshold()
     assert segment_batch(scan, out, segmenter).masks[scan] == mask and segmenter.seen
+
+
+def test_a_half_copied_series_is_redone_when_whole_and_only_then(out, tmp_path):
+    def redone():
+        segmenter = Threshold()
+        assert not segment_batch(tmp_path / "dicom/s1_9.dcm", out, segmenter).failures
+        return bool(segmenter.seen)
+
+    write_series(tmp_path / "dicom", slices=range(3))
+    assert redone()
+    write_series(tmp_path / "dicom", slices=[3, 4])
+    assert redone()
+    write_series(tmp_path / "dicom", number=2)
+    assert not redone()
+
+
+def test_the_report_tells_scans_of_one_name_apart(out, tmp_path):
+    for seed, person in enumerate(("ana", "ben")):
+        write_scan(tmp_path / "study" / person / "T1.nii", seed)
+    segment_batch(tmp_path / "study", out, Threshold(), report=True)
+    assert listed(out) == ["ana_T1", "ben_T1"]
 
 
 def test_only_the_scan_whose_other_image_changed_is_redone(bids, out, tmp_path):

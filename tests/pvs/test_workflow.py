@@ -158,3 +158,20 @@ def test_the_papers_recipe_trains_and_segments_when_made_small(brains, tmp_path)
     found = model(head, np.ones(head.shape, bool))
     assert 0 < found.min() < found.max() < 1
     np.testing.assert_allclose(found, model.probabilities(head[None])[0, ..., 0], atol=1e-5)
+
+
+def test_another_subjects_mask_redoes_nothing_but_its_own_does(command, brains, tmp_path):
+    masks = tmp_path / "masks"
+    masks.mkdir()
+
+    def written_at():
+        command("pvs", "segment", brains / UNSEEN, "--mask", masks, "--model", STORED_RUN, "-o", tmp_path)
+        return (tmp_path / "brain-03_dseg.nii.gz").stat().st_mtime_ns
+
+    own = Path(shutil.copy(brains / "masks/brain-03_mask.nii.gz", masks))
+    first = written_at()
+    shutil.copy(own, masks / "brain-04_mask.nii.gz")
+    assert written_at() == first
+    mask = read_labels(own)
+    write_volume(mask.with_array(mask.array > 0), own)
+    assert written_at() != first
