@@ -3,6 +3,7 @@
 python benchmarks/pvs_accuracy.py DATA WORK: DATA holds heads/ and splits.csv. A second run resumes.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -86,6 +87,9 @@ def report_frangi(folder: Path, rows: list[dict[str, str]], given_mask: bool) ->
 
 def main(data: Path, work: Path) -> None:
     unseen, phantoms = make_phantoms(data, work), work / "phantoms"
+    (references := work / "unseen_reference").mkdir(exist_ok=True)
+    for row in unseen:
+        shutil.copy(phantoms / row["labels"], references)
     training = (phantoms / "train.csv", "--config", "fast", "-o")
     run("pretrain", "pretrain", *training, work / "pretrained")
     run("finetune", "finetune", *training, work / "finetuned", "--from", work / "pretrained")
@@ -102,7 +106,7 @@ def main(data: Path, work: Path) -> None:
                 "-o",
                 work / title,
             )
-        report_network(title, work / title, phantoms / "reference")
+        report_network(title, work / title, references)
         report_frangi(phantoms, unseen, given_mask=bool(options))
 
 

@@ -51,7 +51,11 @@ def measure(title, necks, contourer, settings):
         rows.append({"cpu_s": time.process_time() - began_s} | scores(neck, labels))
         sections += score_sections("", Wall.from_labels(labels), neck.sections)
     means = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
-    means |= {f"planes_{name}": summary(sections)[name] for name in ("wall_hausdorff_mm", "failed")}
+    planes = summary(sections)
+    means |= {
+        "planes_wall_hausdorff_mm": planes["wall_hausdorff_mm"] or np.inf,
+        "planes_failed": planes["failed"],
+    }
     print(f"{title}:", ", ".join(f"{name} {value:.3f}" for name, value in means.items()), flush=True)
 
 

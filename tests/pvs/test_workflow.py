@@ -49,7 +49,7 @@ def finetuned(command, brains, pretrained, tmp_path_factory):
 def test_an_unseen_brain_is_segmented_and_measured_by_region(command, brains, finetuned, tmp_path):
     mask = ("--mask", brains / "masks")
     command("pvs", "segment", brains / UNSEEN, *mask, "--model", finetuned, "-o", tmp_path, "--report")
-    scores = evaluate(tmp_path, brains / "reference").mean["overall"]
+    scores = evaluate(tmp_path / "brain-03_dseg.nii.gz", brains / "reference").mean["overall"]
     assert scores["voxel_f1"] > 0.45 and scores["cluster_f1"] > 0.45
     found = read_labels(tmp_path / "brain-03_dseg.nii.gz").array
     assert found.max() == 1 and not found[read_labels(brains / "masks/brain-03_mask.nii.gz").array == 0].any()
@@ -77,7 +77,9 @@ def test_a_run_of_format_1_still_segments(command, brains, tmp_path):
     command(
         "pvs", "segment", brains / UNSEEN, "--mask", brains / "masks", "--model", STORED_RUN, "-o", tmp_path
     )
-    assert evaluate(tmp_path, brains / "reference").mean["overall"]["voxel_f1"] > 0.45
+    assert (
+        evaluate(tmp_path / "brain-03_dseg.nii.gz", brains / "reference").mean["overall"]["voxel_f1"] > 0.45
+    )
 
 
 def test_maps_can_be_saved_after_the_training(command, brains, pretrained):
