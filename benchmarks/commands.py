@@ -23,7 +23,7 @@ from timing import run_command
 import carotid_tf
 from carotid_tf.annotations.table import read_table
 from carotid_tf.cli.main import main as program
-from carotid_tf.engine.runtime import limit_threads, start_keras
+from carotid_tf.engine.runtime import limit_threads, own_process, start_keras
 from carotid_tf.files import write_table
 
 STORED = Path(__file__).parents[1] / "tests" / "fixtures" / "format_1"
@@ -81,6 +81,7 @@ def words(name: str, arguments: str, work: Path, size: int, out: Path) -> list[s
 
 
 def load_libraries() -> None:
+    own_process()
     start_keras()
     for name in carotid_tf.__all__:
         getattr(carotid_tf, name)

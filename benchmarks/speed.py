@@ -17,7 +17,7 @@ import numpy as np
 from timing import run_command
 
 from carotid_tf import read_scan, segment
-from carotid_tf.engine.runtime import start_keras
+from carotid_tf.engine.runtime import own_process, start_keras
 from carotid_tf.imaging.resample import canonical_grid
 from carotid_tf.recipes.ica import IcaRecipe
 
@@ -28,6 +28,7 @@ TIMED_SLICES = 4
 @click.command(help=__doc__)
 @click.argument("scans", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def main(scans: tuple[Path, ...]) -> None:
+    own_process()
     with tempfile.TemporaryDirectory() as out:
         cold = run_command("segment", scans[0], "-o", f"{out}/cold")
         batch = run_command("segment", *scans, "-o", f"{out}/batch")

@@ -39,6 +39,9 @@ class _Program(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Segment small vessels in MRI, learning from cheap annotations. For research, not diagnosis."""
+    from carotid_tf.engine.runtime import own_process
+
+    own_process()
     atexit.register(gc.freeze)  # Or Python spends a second on TensorFlow's objects as it exits.
 
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from carotid_tf.api.models import open_run
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.runtime import limit_threads, start_keras
+from carotid_tf.engine.runtime import start_keras
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.serving.saved import add_version, require_base_for
 
 
+@scoped_settings
 def export(
     run: str | Path | None = None, out: str | Path = "saved_models/carotid", threads: int | None = None
 ) -> Path:
@@ -16,7 +18,6 @@ def export(
 
     The version appears only when it is complete and gives the run's own probabilities.
     """
-    limit_threads(threads)
     source, base = open_run(run), Path(out)
     require_base_for(base, source.manifest["workflow"])
     return add_version(base, partial(_write, source))

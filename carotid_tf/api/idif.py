@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from nibabel.affines import apply_affine
 
-from carotid_tf.engine.runtime import limit_threads
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import drafts_in
 from carotid_tf.imaging.read import read_scan
@@ -24,6 +24,7 @@ from carotid_tf.vessel.sides import NOT_SCORED
 INHERITED_KEYS = ("TimeZero", "ImageDecayCorrected", "ImageDecayCorrectionTime")
 
 
+@scoped_settings
 def idif(
     pet: str | Path,
     t1: str | Path,
@@ -40,7 +41,6 @@ def idif(
     `aligned` skips the registration of the head, but not the refinement on the arteries.
     A table of the other curves, a plot and a report go beside the blood file.
     """
-    limit_threads(threads)
     pet, t1 = Path(pet), Path(t1)
     problems = Problems()
     with problems.gather():

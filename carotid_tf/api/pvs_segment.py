@@ -10,7 +10,7 @@ import numpy as np
 from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import Stored, open_run, stored_model
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.runtime import limit_threads
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import write_table, write_text
 from carotid_tf.imaging.formats import is_image, scan_name
@@ -26,6 +26,7 @@ IN_SIDECAR = ("count", "volume_mm3", "median_mm3")
 COARSEST_MM = 1.5  # A space is a millimetre or two wide.
 
 
+@scoped_settings
 def pvs_segment(
     scans: str | Path | Sequence[str | Path],
     out: str | Path,
@@ -41,7 +42,6 @@ def pvs_segment(
     `mask` is a binary mask or a FreeSurfer segmentation, or a folder with a `NAME_mask` for each scan.
     With none, the search keeps to a rough outline of the brain. Returns the masks and the failures.
     """
-    limit_threads(threads)
     run, masks = open_run(model, "pvs"), Path(mask).absolute() if mask else None
     if masks and not masks.is_dir():
         read_regions(masks)

@@ -9,7 +9,8 @@ from pathlib import Path
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.api.training import TrainingInputs
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.runtime import limit_threads, start_keras, usable_cores
+from carotid_tf.engine.runtime import start_keras, usable_cores
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.engine.workers import Workers, workers_at
 from carotid_tf.errors import Problems
 from carotid_tf.files import write_table
@@ -22,6 +23,7 @@ from carotid_tf.recipes.pvs import PvsRecipe
 CASES_AT_ONCE = 4  # Each takes up to a gigabyte while it is prepared.
 
 
+@scoped_settings
 def pvs_pretrain(
     cohort: str | Path,
     out: str | Path,
@@ -39,6 +41,7 @@ def pvs_pretrain(
     return _train(PRETRAINED_ON, cohort, Path(out), config, overrides, None, save_maps, scheduler, threads)
 
 
+@scoped_settings
 def pvs_finetune(
     cohort: str | Path,
     out: str | Path,
@@ -67,7 +70,6 @@ def _train(
     scheduler: str | None,
     threads: int | None,
 ) -> Path:
-    limit_threads(threads)
     inputs = TrainingInputs("pvs", PvsRecipe, config, overrides, start_from)
     cases, problems = inputs.read_cohort(Path(cohort).absolute(), columns), inputs.problems
     with workers_at(scheduler, min(threads or usable_cores(), CASES_AT_ONCE)) as workers:

@@ -8,7 +8,7 @@ from typing import Any
 from carotid_tf.annotations.boxes import boxes_around
 from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import NamedFinder, open_finder
-from carotid_tf.engine.runtime import limit_threads
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.ica.arteries import find_arteries
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
@@ -19,6 +19,7 @@ from carotid_tf.vessel.sides import SIDES
 PROBABILITIES, BOXES = "_probseg.nii.gz", "_boxes.nii.gz"
 
 
+@scoped_settings
 def segment(
     scans: str | Path | Sequence[str | Path],
     out: str | Path,
@@ -36,11 +37,11 @@ def segment(
     A scan is a file, a DICOM folder, a folder of scans or a BIDS dataset. `model` is a run folder or an
     export, and `server` the URL of a TF Serving. With neither, the bundled model is used.
     """
-    limit_threads(threads)
     segmenter = _CarotidSegmenter(open_finder(model, server), {PROBABILITIES: probabilities, BOXES: boxes})
     return segment_batch(scans, Path(out), segmenter, participant_labels, report, scheduler, threads)
 
 
+@scoped_settings
 def segment_scan(scan: Scan, model: str | Path | None = None) -> LabelMap:
     """The mask of a scan in memory, on its own grid: 1 left, 2 right."""
     return find_arteries(scan, open_finder(model)).mask

@@ -7,7 +7,8 @@ from carotid_tf.annotations.cohort import Case
 from carotid_tf.api.training import TrainingInputs
 from carotid_tf.engine.folds import split_into_folds
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.runtime import limit_threads, start_keras
+from carotid_tf.engine.runtime import start_keras
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.engine.workers import workers_at
 from carotid_tf.ica.cohort import check_cases, window_for
 from carotid_tf.progress import say
@@ -17,6 +18,7 @@ from carotid_tf.recipes.ica import IcaRecipe
 TRAINED_ON = ("image", "boxes")
 
 
+@scoped_settings
 def selftrain(
     cohort: str | Path,
     out: str | Path,
@@ -31,7 +33,6 @@ def selftrain(
     `config` is "default", "fast", "paper" or a YAML file, and `overrides` are such as "rounds=2".
     `start_from` is "bundled" or a run, whose networks and weights are adopted.
     """
-    limit_threads(threads)
     inputs = TrainingInputs("ica", IcaRecipe, config, overrides, start_from)
     cases = inputs.read_cohort(cohort, TRAINED_ON, ["reference"], inputs.recipe.folds if inputs.recipe else 1)
     regions = check_cases(cases, inputs.problems)

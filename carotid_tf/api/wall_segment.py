@@ -7,7 +7,7 @@ from typing import Any
 
 from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import Stored, open_run, stored_model
-from carotid_tf.engine.runtime import limit_threads
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
@@ -19,6 +19,7 @@ from carotid_tf.wall.findings import findings, thickness_map, write_thickness_me
 MAP, MESH = "_thickness.nii.gz", "_thickness.ply"
 
 
+@scoped_settings
 def wall_segment(
     scans: str | Path | Sequence[str | Path],
     out: str | Path,
@@ -32,7 +33,6 @@ def wall_segment(
     Each scan gets `NAME_dseg.nii.gz` (1 lumen, 2 wall), a sidecar with its thickness, volume and stenosis,
     `NAME_thickness.nii.gz` and `NAME_thickness.ply`.
     """
-    limit_threads(threads)
     segmenter = _WallSegmenter(stored_model(open_run(model, "wall"), "carotid_tf.wall.model:WallModel"))
     return segment_batch(scans, Path(out), segmenter, (), report, scheduler, threads)
 

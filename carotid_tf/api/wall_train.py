@@ -5,13 +5,15 @@ from pathlib import Path
 
 from carotid_tf.api.training import TrainingInputs
 from carotid_tf.engine.folds import split_into_folds
-from carotid_tf.engine.runtime import limit_threads, start_keras
+from carotid_tf.engine.runtime import start_keras
+from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.engine.workers import workers_at
 from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.recipes.wall import WallRecipe
 from carotid_tf.wall.cohort import COLUMNS, read_annotations
 
 
+@scoped_settings
 def wall_train(
     cohort: str | Path,
     out: str | Path,
@@ -24,7 +26,6 @@ def wall_train(
 
     `config` is "default", "fast", "paper" or a YAML file, and `overrides` are such as "folds=3".
     """
-    limit_threads(threads)
     inputs = TrainingInputs("wall", WallRecipe, config, overrides)
     cases = inputs.read_cohort(cohort, COLUMNS, folds=inputs.recipe.folds if inputs.recipe else 1)
     annotated = read_annotations(cases, (inputs.recipe or WallRecipe()).volume.spacing_mm, inputs.problems)

@@ -2,11 +2,13 @@
 
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
 import keras
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -71,8 +73,7 @@ def fit_all(fits: Sequence[Fit], workers: Workers, meter: Meter) -> None:
 
 def fit(job: Fit, meter: Meter | None = None) -> None:
     keep_freed_memory()
-    # Between a batch's small products, BLAS's idle threads would spin on the network's cores.
-    with _one_at_a_time, threadpool_limits(1, "blas"):
+    with _one_at_a_time, _batches_on_one_thread():
         with fastest_precision():
             model = job.build()
         seed_network(model, job.seed)
@@ -92,6 +93,18 @@ def fit(job: Fit, meter: Meter | None = None) -> None:
                 verbose=0,
             )
         state.finish()
+
+
+@contextmanager
+def _batches_on_one_thread() -> Iterator[None]:
+    """Hold BLAS and OpenCV to one thread. Between small patches, the others would spin on the cores."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 def batch_threads() -> int:

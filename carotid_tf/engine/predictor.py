@@ -1,7 +1,7 @@
 """Running a trained network on images of any size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,18 +22,27 @@ class Predictor:
 
     network: keras.Model
     multiple: int = 1
+    graph: Callable[[Any], Any] | None = None  # The network as an export has traced it.
 
     def __call__(self, batch: Any, xp: Any = np) -> Any:
         """`xp` is NumPy or, inside an exported graph, `keras.ops`."""
         sizes = xp.shape(batch)[1:-1]
         padded = xp.pad(batch, [(0, 0), *((0, -size % self.multiple) for size in sizes), (0, 0)])
-        output = self._in_pieces(padded) if xp is np else self.network(padded, training=False)
+        output = self._in_pieces(padded) if xp is np else (self.graph or self.network)(padded)
         return output[(slice(None), *map(slice, sizes))]
 
     def _in_pieces(self, batch: np.ndarray) -> np.ndarray:
         count = max(VOXELS_AT_ONCE // math.prod(batch.shape[1:-1]), 1)
         pieces = (batch[first : first + count] for first in range(0, len(batch), count))
         return np.concatenate([self.network.predict_on_batch(piece) for piece in pieces])
+
+
+# What a model does to each of its predictors as it makes them. An export gives them their graphs.
+Adapter = Callable[[Predictor], Predictor]
+
+
+def unchanged(predictor: Predictor) -> Predictor:
+    return predictor
 
 
 def light_predictor(widths: Sequence[int], weights: Path, classes: int = 1) -> Predictor:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,9 +112,11 @@ def start_run(path: Path, workflow: str, recipe: Recipe, constants: Constants, *
             heading = {"format": FORMAT, "workflow": workflow, "version": __version__}
             write_json(path / MANIFEST, heading | asked | {"constants": constants.model_dump()})
         run = Run.open(path, workflow)
-        stored = run.manifest | {"recipe": json.loads(run.recipe(type(recipe)).model_dump_json())}
+        begun = run.recipe(type(recipe))
+        stored = run.manifest | {"recipe": json.loads(begun.model_dump_json())}
+        idle = begun.idle_keys()  # 0.1.0 took values for these, which the command can no longer repeat.
         for key, value in asked.items():
-            if differences := _differences(stored.get(key), value):
+            if differences := _differences(stored.get(key), value, idle):
                 raise CarotidError(
                     f"{path}: was started with a different {key} ({', '.join(differences[:5])}): "
                     "repeat the first command to resume it, or choose another folder"
@@ -143,11 +145,15 @@ def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _differences(stored: Any, asked: Any, name: str = "") -> list[str]:
+def _differences(stored: Any, asked: Any, ignored: Container[str], name: str = "") -> list[str]:
+    if stored == asked or name in ignored:
+        return []
     if isinstance(stored, dict) and isinstance(asked, dict):
         return [
             difference
             for key in stored | asked
-            for difference in _differences(stored.get(key), asked.get(key), f"{name}.{key}".lstrip("."))
+            for difference in _differences(
+                stored.get(key), asked.get(key), ignored, f"{name}.{key}".lstrip(".")
+            )
         ]
-    return [] if stored == asked else [f"{name} was {stored}, now {asked}".strip()]
+    return [f"{name} was {stored}, now {asked}".strip()]

@@ -1,4 +1,4 @@
-"""Starting the numerical libraries."""
+"""The settings of the process. The command owns its process and tunes it; the library is a guest in one."""
 
 import ctypes
 import gc
@@ -7,12 +7,19 @@ import logging
 import os
 import platform
 import sys
+import threading
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 STDERR = 2
 M_TOP_PAD, M_MMAP_THRESHOLD = -2, -3  # From glibc's malloc.h.
+# Libraries read these once, on import.
+OWN_ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "1"}
 THREAD_VARIABLES = (
     "TF_NUM_INTRAOP_THREADS",
     "TF_NUM_INTEROP_THREADS",
@@ -21,18 +28,29 @@ THREAD_VARIABLES = (
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
 )
 
+_owned = threading.Event()
 
-def limit_threads(count: int | None) -> None:
-    """Hold TensorFlow and BLAS to `count` threads. TensorFlow heeds this only before its first use."""
-    if count is not None:
-        for name in THREAD_VARIABLES:
-            os.environ[name] = str(count)
-        threadpool_limits(count)
+
+def own_process() -> None:
+    """Declare that this process runs nothing but carotid-tf, which may then change its settings for good."""
+    _owned.set()
+    for name, value in OWN_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+
+
+def owns_process() -> bool:
+    return _owned.is_set()
+
+
+def limit_threads(count: int) -> None:
+    """Hold a process that we own to `count` threads, for good. TensorFlow must not have run yet."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
+    threadpool_limits(count)
 
 
 def start_keras() -> None:
-    """Import Keras without the lines that TensorFlow's C++ prints before any log level applies."""
-    if "keras" in sys.modules:
+    """In a process that we own, import Keras without the lines that TensorFlow prints at any log level."""
+    if "keras" in sys.modules or not owns_process():
         return
     screen, thresholds = os.dup(STDERR), gc.get_threshold()
     try:
@@ -48,8 +66,8 @@ def start_keras() -> None:
 
 
 def keep_freed_memory() -> None:
-    """Or glibc hands each step's tensors back to the kernel, and page faults take a quarter of a fit."""
-    if platform.libc_ver()[0] == "glibc":
+    """In a process that we own, have glibc reuse freed tensors. Page faults would take a quarter of a fit."""
+    if owns_process() and platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_TOP_PAD, 64 << 20)
         libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 SIGMA_PER_WINDOW = 1 / 8
+
+# `tiled`, or its twin inside an exported graph.
+Tiler = Callable[[Callable[[Any], Any], Any, Sequence[int], float], Any]
 
 
 def tiled(
@@ -48,7 +51,11 @@ def windows(shape: Sequence[int], window: Sequence[int], overlap: float = 0.5) -
     return list(product(*map(along, shape, window)))
 
 
-def gaussian_weight(window: Sequence[int]) -> np.ndarray:
-    """1 in the middle of the window, and never 0."""
-    bells = (np.exp(-0.5 * ((np.arange(n) - (n - 1) / 2) / (n * SIGMA_PER_WINDOW)) ** 2) for n in window)
-    return reduce(np.multiply.outer, bells).astype(np.float32)
+def gaussian_weight(window: Sequence[Any], xp: Any = np) -> Any:
+    """1 in the middle of the window, and never 0. `xp` is NumPy or `keras.ops`."""
+    sides = (xp.array(side, dtype="float32") for side in window)
+    x, y, z = (
+        xp.exp(-0.5 * ((xp.arange(n, dtype="float32") - (n - 1) / 2) / (n * SIGMA_PER_WINDOW)) ** 2)
+        for n in sides
+    )
+    return x[:, None, None] * y[:, None] * z

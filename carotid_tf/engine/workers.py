@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from carotid_tf.engine.runtime import own_process, owns_process
+from carotid_tf.engine.scoped import quiet
 from carotid_tf.errors import CarotidError
 from carotid_tf.progress import say
 
@@ -68,7 +70,8 @@ class Workers:
 def workers_at(scheduler: str | None, threads: int = 1) -> Iterator[Workers]:
     """The workers of the Dask scheduler at an address or, with none, `threads` of this process."""
     if scheduler is not None:
-        with _cluster(scheduler) as workers:
+        # Dask would print a traceback when the scheduler goes away.
+        with quiet("distributed.client", logging.CRITICAL), _cluster(scheduler) as workers:
             yield workers
     elif threads > 1:
         with ThreadPoolExecutor(threads) as executor:
@@ -86,8 +89,6 @@ def _cluster(address: str) -> Iterator[Workers]:
         from distributed.comm import CommClosedError
     except ImportError:
         raise CarotidError("--scheduler needs Dask: install carotid-tf with its extra `cluster`") from None
-    # Dask would print a traceback when the scheduler goes away.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
@@ -119,8 +120,12 @@ class _Sealed(Executor):
     def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         import cloudpickle
 
-        return self.dask_executor.submit(_unseal, cloudpickle.dumps(partial(function, *args, **kwargs)))
+        call = cloudpickle.dumps(partial(function, *args, **kwargs))
+        return self.dask_executor.submit(_unseal, call, owns_process())
 
 
-def _unseal(call: bytes) -> Any:
+def _unseal(call: bytes, from_command: bool) -> Any:
+    """Make the call. The command tunes its workers as it does its own process."""
+    if from_command:
+        own_process()
     return pickle.loads(call)()

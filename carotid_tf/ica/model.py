@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from carotid_tf.engine.predictor import Predictor, light_predictor
+from carotid_tf.engine.predictor import Adapter, Predictor, light_predictor, unchanged
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.ica.search import by_halves, by_slices, search
@@ -19,13 +19,13 @@ from carotid_tf.recipes.training import pooling_factor
 class CarotidModel:
     """Called on a head at 1 mm in RAS order, it gives the window's probabilities and its corner."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.recipe = run, run.recipe(IcaRecipe)
+    def __init__(self, run: Run, adapt: Adapter = unchanged) -> None:
+        self.run, self.recipe, self.adapt = run, run.recipe(IcaRecipe), adapt
         self.constants = run.constants(IcaConstants)
         self.window = tuple(run.entry("window", list))
-        self.locator = light_predictor(self.recipe.locator.widths, run.model / "locator.npz")
+        self.locator = adapt(light_predictor(self.recipe.locator.widths, run.model / "locator.npz"))
         student = self.recipe.student
-        self.student = student and light_predictor(student.widths, run.model / "student.npz")
+        self.student = student and adapt(light_predictor(student.widths, run.model / "student.npz"))
 
     @cached_property
     def ensemble(self) -> Predictor:
@@ -36,7 +36,8 @@ class CarotidModel:
             member = load_weights(res_unet(widths, dropout=0), self.run.model / f"fold_{index}.npz")
             member.name = f"fold_{index}"
             members.append(member(slices))
-        return Predictor(keras.Model(slices, keras.layers.Average()(members)), pooling_factor(widths))
+        average = keras.Model(slices, keras.layers.Average()(members))
+        return self.adapt(Predictor(average, pooling_factor(widths)))
 
     def __call__(self, head: Any, xp: Any = np) -> tuple[Any, Any]:
         locate, segment = partial(self._locate, xp=xp), partial(self._segment, xp=xp)

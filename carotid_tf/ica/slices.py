@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 
-import albumentations
 import cv2
 import numpy as np
 
+from carotid_tf.engine.scoped import environment_variable
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.search import axial_slices
+
+with environment_variable("NO_ALBUMENTATIONS_UPDATE", "1"):  # Or the import asks PyPI for a newer version.
+    import albumentations
 
 LARGE_DRAWS, SMALL_DRAWS = 7, 1.3
 ANYWHERE = 0.2  # The share of crops that are not aimed at an artery.

@@ -1,12 +1,13 @@
 """A finished run's network, ready to predict."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from carotid_tf.engine.predictor import Predictor
+from carotid_tf.engine.predictor import Adapter, Predictor, unchanged
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.tiling import tiled
+from carotid_tf.engine.tiling import Tiler, tiled
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.networks.fine_unet import fine_unet
@@ -19,7 +20,7 @@ from carotid_tf.recipes.pvs import PvsRecipe
 class PvsModel:
     """It takes raw intensities, in RAS order at `spacing_mm`."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, adapt: Adapter = unchanged) -> None:
         recipe, weights = run.recipe(PvsRecipe), run.model / "network.npz"
         self.spacing_mm, self.constants = recipe.spacing_mm, run.constants(PvsConstants)
         if recipe.sc_gan:
@@ -28,15 +29,12 @@ class PvsModel:
         else:
             network, multiple = fine_unet(recipe.widths, self.constants), recipe.multiple
             self.window, self.overlap = self.constants.fine_window, self.constants.fine_overlap
-        self.predictor = Predictor(load_weights(network, weights), multiple)
+        self.predictor = adapt(Predictor(load_weights(network, weights), multiple))
 
-    def probabilities(self, volumes: Any, xp: Any = np) -> Any:
-        """[batch, x, y, z] to [batch, x, y, z, 1], each volume in one piece. `xp` is NumPy or `keras.ops`."""
-        if xp is np:
-            images = np.stack([levelled(volume, self.constants) for volume in volumes])
-        else:
-            images = xp.map(lambda volume: levelled(volume, self.constants, xp), volumes)
-        return self.predictor(images[..., None], xp)
+    def of_volume(self, volume: Any, xp: Any = np, tile: Tiler = tiled) -> Any:
+        """The probabilities [x, y, z, 1] of every voxel. An export passes `keras.ops` and its tiler."""
+        image = levelled(volume, self.constants, xp)[..., None]
+        return tile(partial(self.predictor, xp=xp), image, (self.window,) * 3, self.overlap)
 
     def __call__(self, head: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The probabilities in and around the `wanted` voxels, in bounded memory."""

@@ -64,6 +64,10 @@ class IcaRecipe(Recipe):
     # None: the folds' ensemble segments.
     student: Student | None = Student(widths=(0, 32, 64, 96), training=Training(epochs=100))
 
+    def idle_keys(self) -> dict[str, str]:
+        unused = {} if self.labels == "tube" else {"lumen_radius_mm": "the labels are not tubes"}
+        return super().idle_keys() | unused
+
     def with_networks_of(self, source: Self) -> Self:
         """This recipe with the widths and slices of another, whose weights it can then start from."""
         values = self.model_dump()

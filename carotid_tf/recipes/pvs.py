@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from carotid_tf.recipes.settings import Recipe, Settings
-from carotid_tf.recipes.training import Training, Widths, pooling_factor
+from carotid_tf.recipes.training import UNVALIDATED, Training, Widths, pooling_factor
 
 ScalesMm = Annotated[tuple[Annotated[float, Field(gt=0, le=10)], ...], Field(min_length=1, max_length=20)]
 
@@ -66,9 +66,10 @@ class PvsRecipe(Recipe):
     def _can_be_trained(self) -> Self:
         if self.patch % self.multiple:
             raise ValueError(f"these widths need a patch that is a multiple of {self.multiple}")
-        if self.training.patience:
-            raise ValueError("training.patience needs validation, which the pvs commands do not use")
         return self
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | UNVALIDATED
 
     def with_networks_of(self, source: Self) -> Self:
         """This recipe with the network of another, whose weights it can then start from."""

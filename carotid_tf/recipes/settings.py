@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -12,10 +13,27 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from carotid_tf.errors import CarotidError
 
 MAX_RECIPE_BYTES = 100_000
+NEW_RUN = "new run"  # The context of validation in which a value is refused that a stored run may hold.
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys, here or in a section, that the other values leave with no effect, and why."""
+        sections = {name: value for name, value in self if isinstance(value, Settings)}
+        return {
+            f"{name}.{key}": reason
+            for name, section in sections.items()
+            for key, reason in section.idle_keys().items()
+        }
+
+    def value_at(self, key: str) -> Any:
+        """The value of a key such as `student.training.epochs`, or None if its section is left out."""
+        value: Any = self
+        for name in key.split("."):
+            value = getattr(value, name, None)
+        return value
 
 
 class Recipe(Settings):
@@ -29,15 +47,26 @@ class Recipe(Settings):
     def load(cls, config: str | Path = "default", overrides: Sequence[str] = ()) -> Self:
         """The shipped recipe or YAML file `config`, with overrides such as `student.training.epochs=5`."""
         values = _parse(cls._read(config), str(config))
+        # A shipped recipe may hold a value that an override makes idle. That is not the user's mistake.
+        given = cls.from_values(values if str(config).lower() in cls._shipped() else {}, str(config))
         for override in overrides:
             values = _merged(values, _parse_override(override))
-        return cls.from_values(values, f"{config} with --set" if overrides else str(config))
+        source = f"{config} with --set" if overrides else str(config)
+        recipe = cls.from_values(values, source, context=NEW_RUN)
+        if faults := [
+            f"recipe {source}: {key}: would have no effect, as {reason}"
+            for key, reason in recipe.idle_keys().items()
+            if recipe.value_at(key) not in (given.value_at(key), cls().value_at(key))
+        ]:
+            raise CarotidError("\n".join(faults))
+        return recipe
 
     @classmethod
-    def from_values(cls, values: Mapping[str, Any], source: str) -> Self:
+    def from_values(cls, values: Mapping[str, Any], source: str, context: str | None = None) -> Self:
+        """A recipe from the values that differ from the defaults, such as those that a run has stored."""
         defaults = cls().model_dump()
         try:
-            return cls.model_validate(_merged(defaults, values))
+            return cls.model_validate(_merged(defaults, values), context=context)
         except ValidationError as error:
             faults = [f"recipe {source}: {_explain(fault, defaults)}" for fault in error.errors()]
             raise CarotidError("\n".join(faults)) from None
@@ -47,9 +76,13 @@ class Recipe(Settings):
         raise NotImplementedError
 
     @classmethod
-    def _read(cls, config: str | Path) -> bytes:
+    def _shipped(cls) -> dict[str, Traversable]:
         folder = files("carotid_tf.configs") / cls.shipped_in
-        shipped = {f.name.removesuffix(".yaml"): f for f in folder.iterdir() if f.name.endswith(".yaml")}
+        return {f.name.removesuffix(".yaml"): f for f in folder.iterdir() if f.name.endswith(".yaml")}
+
+    @classmethod
+    def _read(cls, config: str | Path) -> bytes:
+        shipped = cls._shipped()
         try:
             with shipped.get(str(config).lower(), Path(config)).open("rb") as stream:
                 text = stream.read(MAX_RECIPE_BYTES + 1)
@@ -111,7 +144,8 @@ def _explain(fault: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         similar = difflib.get_close_matches(key, _keys(defaults), n=1, cutoff=0.5)
         return f"unknown key {key}" + "".join(f"; did you mean {name}?" for name in similar)
-    return f"{key}: {fault['msg'].removeprefix('Value error, ')}, but got {fault['input']!r}"
+    received = "" if isinstance(fault["input"], dict) else f", but got {fault['input']!r}"
+    return f"{key}: {fault['msg'].removeprefix('Value error, ')}{received}"
 
 
 def _keys(values: Mapping[str, Any]) -> list[str]:

@@ -3,19 +3,29 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
-from carotid_tf.recipes.settings import Settings
+from carotid_tf.recipes.settings import NEW_RUN, Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=8)]
+
+UNVALIDATED = {"training.patience": "nothing validates this network while it trains"}
 
 
 class Training(Settings):
     """One fit. The defaults suit a small U-Net that has minutes to learn."""
 
     epochs: PositiveInt = 10
-    steps_per_epoch: PositiveInt | None = 200  # None: once through the data.
+    steps_per_epoch: PositiveInt | None = 200  # None: once through the slices, sections or subjects.
     batch_size: PositiveInt = 4
     patience: PositiveInt | None = None  # Epochs without a better validation score before stopping.
     optimizer: Literal["adam", "sgd"] = "adam"  # sgd is nnU-Net's: Nesterov momentum, clipped gradients.
@@ -25,6 +35,10 @@ class Training(Settings):
     schedule: Literal["cosine", "exponential", "polynomial"] = "cosine"
     decay_steps: PositiveInt = 253  # These two shape the exponential schedule.
     decay_rate: Share = 0.96
+
+    def idle_keys(self) -> dict[str, str]:
+        keys = () if self.schedule == "exponential" else ("decay_steps", "decay_rate")
+        return dict.fromkeys(keys, "the schedule is not exponential")
 
 
 class Augmentation(Settings):
@@ -55,6 +69,15 @@ class PatchLearner(Settings):
             raise ValueError("only the first width may be 0")
         require_poolable(self.patch, self.widths)
         return self
+
+    @model_validator(mode="after")
+    def _epochs_have_a_length(self, info: ValidationInfo) -> Self:
+        if info.context == NEW_RUN and self.training.steps_per_epoch is None:
+            raise ValueError("training.steps_per_epoch must be a number, as random patches never run out")
+        return self
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | UNVALIDATED
 
 
 def pooling_factor(widths: Sequence[int]) -> int:

@@ -5,7 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from carotid_tf.recipes.settings import Recipe, Settings
-from carotid_tf.recipes.training import Augmentation, PatchLearner, Training, Widths, require_poolable
+from carotid_tf.recipes.training import (
+    UNVALIDATED,
+    Augmentation,
+    PatchLearner,
+    Training,
+    Widths,
+    require_poolable,
+)
 
 Spacing = Annotated[float, Field(ge=0.3, le=1.2)]
 
@@ -24,6 +31,9 @@ class SectionLearner(Settings):
     def _section_survives_pooling(self) -> Self:
         require_poolable((self.pixels,), self.widths)
         return self
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | UNVALIDATED
 
 
 class PseudoLabels(Settings):
@@ -48,6 +58,16 @@ class VolumeLearner(PatchLearner):
         if self.network == "nnunet" and not self.widths[0]:
             raise ValueError("nnunet needs a first width above 0")
         return self
+
+    @model_validator(mode="after")
+    def _no_patch_is_cut(self) -> Self:
+        if self.network == "light" and self.augmentation.cut:
+            raise ValueError("augmentation.cut must be 0, as it is for heads")
+        return self
+
+    def idle_keys(self) -> dict[str, str]:
+        unused = {"augmentation": "nnunet brings its own"} if self.network == "nnunet" else {}
+        return super().idle_keys() | unused
 
 
 class WallRecipe(Recipe):

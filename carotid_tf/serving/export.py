@@ -18,6 +18,8 @@ from carotid_tf.serving.warmup import write_warmup
 
 def write_export(run: Run, folder: Path) -> None:
     """Write the whole of one version, and check it against the run."""
+    if (backend := keras.backend.backend()) != "tensorflow":
+        raise CarotidError(f"Keras runs on {backend}, but an export needs KERAS_BACKEND=tensorflow")
     signatures, description = signatures_of(run)
     # The archive stores the variables that its endpoints use, and so no optimiser's or dropout's state.
     archive = keras.export.ExportArchive()
@@ -27,7 +29,7 @@ def write_export(run: Run, folder: Path) -> None:
     try:
         archive.write_out(str(folder), verbose=False)
         write_text(folder / DESCRIPTION, description + "\n")
-        write_warmup(folder, {name: signature.example for name, signature in signatures.items()})
+        write_warmup(folder, {name: each.small_example or each.example for name, each in signatures.items()})
     except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
         raise OSError(error.message) from error
     if faults := _faults(Servable(folder), signatures):

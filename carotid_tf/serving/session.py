@@ -6,17 +6,18 @@ from pathlib import Path
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
+from carotid_tf.engine.scoped import quiet
 from carotid_tf.errors import CarotidError
 from carotid_tf.serving.window import Tensors
 
 
 class Servable:
     def __init__(self, version: Path) -> None:
-        tf.get_logger().setLevel(logging.ERROR)  # The loader calls itself deprecated.
         config = tf.compat.v1.ConfigProto(allow_soft_placement=True, gpu_options={"allow_growth": True})
         self._version, self._session = version, tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
-            self.meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(version))
+            with quiet("tensorflow", logging.ERROR):  # The loader calls itself deprecated.
+                self.meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(version))
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             raise CarotidError(f"{version}: is damaged: {_gist(error)}") from None
 

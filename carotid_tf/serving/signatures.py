@@ -1,8 +1,6 @@
 """The functions that an export offers. Each is the package's own code, traced with `keras.ops`."""
 
-import math
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,20 +9,26 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from carotid_tf.engine.predictor import VOXELS_AT_ONCE, Predictor
+from carotid_tf.engine.predictor import Predictor
 from carotid_tf.engine.run import Run
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
-from carotid_tf.ica.search import overlap
+from carotid_tf.ica.search import axial_slices, overlap
+from carotid_tf.progress import say
 from carotid_tf.pvs.model import PvsModel
+from carotid_tf.recipes.constants import Constants
 from carotid_tf.serving.about import describe
+from carotid_tf.serving.examples import ExampleHead, tubes
+from carotid_tf.serving.graphs import tiled_in_graph, with_graph
 from carotid_tf.serving.window import Tensors, read_window, window_request
 from carotid_tf.wall.model import WallModel
 
-# A batch dimension and unequal, odd sizes, so that the check sees padding and the order of the axes.
-EXAMPLE_SHAPE = (1, 37, 42, 29)
 VOLUME_MODELS: dict[str, Any] = {"wall": WallModel, "pvs": PvsModel}
+MIDDLE_SLICES = slice(13, 16)
 LARGEST_INTENSITY = 1e37  # The difference of two is still a float32.
+# As a share of the largest probability. Rounding to 8 bits, and a GPU's sums, differ by less.
+TOLERANCE = 0.01
+ROUNDING = 1e-6  # Of a probability that is found as the difference of two.
 
 
 @dataclass(frozen=True)
@@ -33,58 +37,56 @@ class Signature:
 
     graph: Callable[..., dict[str, Any]]
     inputs: dict[str, tf.TensorSpec]
-    example: Tensors  # Warms a server up, and checks the export.
-    is_faithful: Callable[[Tensors], bool]  # Whether the example's outputs are the source model's.
+    example: Tensors
+    is_faithful: Callable[[Tensors], bool]  # Whether the example's outputs are those that `segment` computes.
+    small_example: Tensors | None = None  # Warms a server up, if the example is too large to store.
 
 
 def signatures_of(run: Run) -> tuple[dict[str, Signature], str]:
     """A run's signatures by name, and its description."""
     workflow = run.manifest["workflow"]
-    signatures, facts = _carotid_signatures(run) if workflow == "ica" else _volume_signatures(run)
-    description = describe(workflow, run.identity(), facts.pop("constants"), facts)
-    return signatures | {"about": _about(description)}, description
+    signatures, constants, facts = _carotid_signatures(run) if workflow == "ica" else _volume_signatures(run)
+    description = describe(workflow, run.identity(), constants, facts)
+    return {"serving_default": signatures["volume"], **signatures, "about": _about(description)}, description
 
 
-def _carotid_signatures(run: Run) -> tuple[dict[str, Signature], dict[str, Any]]:
-    source = CarotidModel(run)
-    networks = {
-        name: network for name in ("ensemble", "locator", "student") if (network := getattr(source, name))
-    }
-    traced = _for_tracing(source)
-    find = tf.function(partial(traced, xp=ops), [tf.TensorSpec([None] * 3)], autograph=False)
-    head = _noise(EXAMPLE_SHAPE[1:]) * 900
-    window, corner = source(head)
+def _carotid_signatures(run: Run) -> tuple[dict[str, Signature], Constants, dict[str, Any]]:
+    model, head = CarotidModel(run, with_graph), ExampleHead.simulate()
+    window, corner = model(head.whole)
+    if not window.any():
+        say(f"{run.path}: finds no skull base in a phantom, so only its networks and its corner are checked")
+    find = tf.function(partial(model, xp=ops), [tf.TensorSpec([None] * 3)], autograph=False)
+    slices = axial_slices(head.piece, model.recipe.pseudo_rgb)[MIDDLE_SLICES]
     signatures = {
         "volume": _volume(find, head, window, corner),
         "window": _window(find, head, window, corner),
+        "slices": _network(model.ensemble, "slices", slices),
+        "locator": _network(model.locator, "volumes", head.coarse[None, ..., None]),
     }
-    # The locator may well blank an example's window, so the check needs each network on its own too.
-    for name, network in networks.items():
-        *sizes, channels = network.network.input_shape
-        example = _noise((*EXAMPLE_SHAPE[: len(sizes)], channels))
-        key, label = ("serving_default", "slices") if name == "ensemble" else (name, "volumes")
-        graph = partial(getattr(traced, name), xp=ops)
-        signatures[key] = _probabilities(graph, label, (*sizes, channels), example, network(example))
-    return signatures, {
-        "spacing_mm": 1.0,
-        "pseudo_rgb": source.recipe.pseudo_rgb,
-        "constants": source.constants,
-    }
+    if model.student:
+        signatures["student"] = _network(model.student, "volumes", head.piece[None, ..., None])
+    return signatures, model.constants, {"spacing_mm": 1.0, "pseudo_rgb": model.recipe.pseudo_rgb}
 
 
-def _volume_signatures(run: Run) -> tuple[dict[str, Signature], dict[str, Any]]:
+def _volume_signatures(run: Run) -> tuple[dict[str, Signature], Constants, dict[str, Any]]:
     workflow = run.manifest["workflow"]
     if workflow not in VOLUME_MODELS:
         raise CarotidError(f"{run.path}: is a run of the {workflow} workflow, which cannot be exported")
-    source, example, shape = VOLUME_MODELS[workflow](run), _noise(EXAMPLE_SHAPE) * 900, (None,) * 4
-    predict = partial(_for_tracing(source).probabilities, xp=ops)
-    graph = tf.function(lambda volumes: predict(_finite(volumes)), [tf.TensorSpec(shape)], autograph=False)
-    expected = source.probabilities(tf.constant(example), ops).numpy()  # With NumPy it may work in tiles.
-    signature = _probabilities(graph, "volumes", shape, example, expected)
-    return {"serving_default": signature, "volume": signature}, {
-        "spacing_mm": source.spacing_mm,
-        "constants": source.constants,
-    }
+    model, example = VOLUME_MODELS[workflow](run, adapt=with_graph), tubes()
+    expected = model.of_volume(example)
+
+    def one(volume: Any) -> Any:
+        probabilities = model.of_volume(_finite(volume), ops, tiled_in_graph)
+        return tf.ensure_shape(probabilities, (None, None, None, expected.shape[-1]))
+
+    signature = _probabilities(_for_each(one), "volumes", (None,) * 4, example[None], expected[None])
+    return {"volume": signature}, model.constants, {"spacing_mm": model.spacing_mm}
+
+
+def _network(predictor: Predictor, name: str, example: np.ndarray) -> Signature:
+    """One network on its own."""
+    shape = predictor.network.input_shape
+    return _probabilities(partial(predictor, xp=ops), name, shape, example, predictor(example))
 
 
 def _probabilities(
@@ -99,16 +101,27 @@ def _probabilities(
     )
 
 
-def _volume(
-    find: Callable[[Any], Any], head: np.ndarray, window: np.ndarray, corner: np.ndarray
-) -> Signature:
-    def whole_head(head: Any) -> Any:
-        probabilities, found = find(_finite(head))
-        return _in_head(probabilities, found, ops.shape(head), window.shape, ops)
+def _for_each(predict: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A function of one volume as a function of a batch, traced once for all its signatures."""
+    return tf.function(
+        lambda volumes: tf.map_fn(predict, volumes, parallel_iterations=1),
+        [tf.TensorSpec([None] * 4)],
+        autograph=False,
+    )
 
-    graph = partial(tf.map_fn, whole_head, parallel_iterations=1)
-    expected = _in_head(window, corner, head.shape, window.shape, np)
-    return _probabilities(graph, "volumes", (None,) * 4, head[None], expected[None])
+
+def _volume(
+    find: Callable[[Any], Any], head: ExampleHead, window: np.ndarray, corner: np.ndarray
+) -> Signature:
+    def whole_head(voxels: Any) -> Any:
+        probabilities, found = find(_finite(voxels))
+        return _in_head(probabilities, found, ops.shape(voxels), window.shape, ops)
+
+    expected = _in_head(window, corner, head.whole.shape, window.shape, np)
+    signature = _probabilities(
+        _for_each(whole_head), "volumes", (None,) * 4, head.whole[None], expected[None]
+    )
+    return replace(signature, small_example={"volumes": head.piece[None]})
 
 
 def _in_head(window: Any, corner: Any, head_shape: Any, window_shape: tuple[int, ...], xp: Any) -> Any:
@@ -118,7 +131,7 @@ def _in_head(window: Any, corner: Any, head_shape: Any, window_shape: tuple[int,
 
 
 def _window(
-    find: Callable[[Any], Any], head: np.ndarray, window: np.ndarray, corner: np.ndarray
+    find: Callable[[Any], Any], head: ExampleHead, window: np.ndarray, corner: np.ndarray
 ) -> Signature:
     def one(request: tuple[Any, Any]) -> dict[str, Any]:
         voxels = tf.reshape(tf.io.decode_raw(request[0], tf.uint8), request[1])
@@ -131,11 +144,16 @@ def _window(
         kinds = {"window_bytes": tf.string, "window_shape": tf.int32, "corner": tf.int32}
         return tf.map_fn(one, (head_bytes, head_shape), fn_output_signature=kinds, parallel_iterations=1)
 
+    def is_faithful(outputs: Tensors) -> bool:
+        probabilities, found = read_window(outputs)
+        return np.array_equal(found, corner) and _close(probabilities, window)
+
     return Signature(
         graph,
         {"head_bytes": tf.TensorSpec([None], tf.string), "head_shape": tf.TensorSpec([None, 3], tf.int32)},
-        window_request(head),
-        lambda outputs: all(map(_close, read_window(outputs), (window, corner))),
+        window_request(head.whole),
+        is_faithful,
+        window_request(head.piece),
     )
 
 
@@ -149,51 +167,15 @@ def _about(description: str) -> Signature:
     )
 
 
-def _for_tracing(model: Any) -> Any:
-    """A copy of a model, with each of its predictors traced once."""
-
-    def converted(part: Any) -> Any:
-        if isinstance(part, list):
-            return list(map(converted, part))
-        return _traced_once(part) if isinstance(part, Predictor) else part
-
-    twin = copy(model)
-    vars(twin).update({name: converted(part) for name, part in vars(model).items()})
-    return twin
-
-
-def _traced_once(predictor: Predictor) -> Predictor:
-    """The predictor as one graph function that all signatures share, and that bounds its memory."""
-    network = predictor.network
-
-    def in_pieces(batch: Any) -> Any:
-        size, *sides, _ = ops.shape(batch)
-        step = tf.maximum(VOXELS_AT_ONCE // math.prod(sides), 1)
-
-        def next_piece(first: Any, pieces: tf.TensorArray) -> tuple[Any, tf.TensorArray]:
-            return first + step, pieces.write(
-                first // step, network(batch[first : first + step], training=False)
-            )
-
-        empty = tf.TensorArray(tf.float32, -(-size // step), infer_shape=False)
-        _, pieces = tf.while_loop(
-            lambda first, _: first < size, next_piece, (0, empty), parallel_iterations=1
-        )
-        return tf.ensure_shape(pieces.concat(), network.output_shape)
-
-    function = tf.function(in_pieces, [tf.TensorSpec(network.input_shape)], autograph=False)
-    return replace(predictor, network=lambda batch, training: function(batch))
-
-
 def _finite(voxels: Any) -> Any:
     return tf.clip_by_value(
         tf.where(tf.math.is_finite(voxels), voxels, 0.0), -LARGEST_INTENSITY, LARGEST_INTENSITY
     )
 
 
-def _noise(shape: tuple[int, ...]) -> np.ndarray:
-    return np.random.default_rng(0).random(shape, np.float32)
-
-
 def _close(found: np.ndarray, expected: np.ndarray) -> bool:
-    return found.shape == expected.shape and np.allclose(found, expected, rtol=0.01, atol=1e-4)
+    """Each class is held to its own largest probability, or a faint one could be anything."""
+    largest = expected.max(axis=tuple(range(expected.ndim))[:4])  # A fifth axis holds classes.
+    return found.shape == expected.shape and bool(
+        np.all(np.abs(found - expected) <= TOLERANCE * largest + ROUNDING)
+    )

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from keras import ops
 
-from carotid_tf.engine.predictor import Predictor, light_predictor
+from carotid_tf.engine.predictor import Adapter, Predictor, light_predictor, unchanged
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.tiling import tiled
+from carotid_tf.engine.tiling import Tiler, tiled
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.imaging.intensity import eight_bits, grey_range
 from carotid_tf.networks.nn_unet import finest_output, nn_unet
@@ -26,29 +25,28 @@ MIRRORINGS = [axes for count in range(4) for axes in combinations((1, 2, 3), cou
 class WallModel:
     """The ensemble of a run's folds or, given `weights`, of those."""
 
-    def __init__(self, run: Run, weights: Sequence[Path] = ()) -> None:
+    def __init__(self, run: Run, weights: Sequence[Path] = (), adapt: Adapter = unchanged) -> None:
         recipe = run.recipe(WallRecipe)
         self.learner, self.spacing_mm = recipe.volume, recipe.volume.spacing_mm
         self.constants = run.constants(WallConstants)
         files = weights or [run.model / f"fold_{index}.npz" for index in range(recipe.folds)]
-        self.members = [_member(self.learner, file) for file in files]
+        self.members = [adapt(_member(self.learner, file)) for file in files]
 
-    def probabilities(self, volumes: Any, xp: Any = np) -> Any:
-        """Raw intensities [batch, x, y, z] at `spacing_mm` to [batch, x, y, z, CLASSES].
+    def probabilities(self, volumes: np.ndarray) -> np.ndarray:
+        """`of_volume` for a batch."""
+        return np.stack([self.of_volume(volume) for volume in volumes])
 
-        `xp` is NumPy or, inside an exported graph, `keras.ops`. There each volume is one window.
+    def of_volume(self, volume: Any, xp: Any = np, tile: Tiler = tiled) -> Any:
+        """Raw intensities [x, y, z] at `spacing_mm` to probabilities [x, y, z, CLASSES].
+
+        An exported graph passes `keras.ops` and its own way to tile.
         """
-        scaled = partial(self._scaled, xp=xp)
-        images = np.stack(list(map(scaled, volumes))) if xp is np else ops.map(scaled, volumes)
+        image, constants = self._scaled(volume, xp), self.constants
         if self.learner.network == "nnunet":
-            logits = self._in_windows(
-                partial(self._mirrored, xp=xp), images, self.learner.patch, self.constants.nnunet_overlap, xp
-            )
+            logits = tile(partial(self._mirrored, xp=xp), image, self.learner.patch, constants.nnunet_overlap)
             odds = xp.exp(logits - xp.max(logits, axis=-1, keepdims=True))
             return odds / xp.sum(odds, axis=-1, keepdims=True)
-        fields = self._in_windows(
-            partial(self._mean, xp=xp), images, self.constants.light_window, self.constants.light_overlap, xp
-        )
+        fields = tile(partial(self._mean, xp=xp), image, constants.light_window, constants.light_overlap)
         inner, outer = fields[..., 0], xp.maximum(fields[..., 0], fields[..., 1])
         return xp.stack([1 - outer, inner, outer - inner], axis=-1)
 
@@ -56,13 +54,6 @@ class WallModel:
         image = eight_bits(volume, *grey_range(volume, xp), xp)[..., None] / 255
         return (
             (image - xp.mean(image)) / (xp.std(image) + 1e-8) if self.learner.network == "nnunet" else image
-        )
-
-    def _in_windows(self, predict: Any, images: Any, window: Sequence[int], overlap: float, xp: Any) -> Any:
-        return (
-            np.stack([tiled(predict, image, window, overlap) for image in images])
-            if xp is np
-            else predict(images)
         )
 
     def _mirrored(self, images: Any, xp: Any) -> Any:

@@ -12,6 +12,3 @@ services:
     command:
       - --model_config_file=/config/models.config
       - --rest_api_timeout_in_ms=300000
-      # One head keeps a CPU busy. To batch requests, as on a GPU, add both of these.
-      # - --enable_batching
-      # - --batching_parameters_file=/config/batching.config

@@ -1,23 +1,28 @@
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 
 from carotid_tf import CarotidError
-from carotid_tf.engine.arrays import load_arrays
+from carotid_tf.engine.arrays import load_arrays, save_arrays
 from carotid_tf.engine.fit import Fit, fit
-from carotid_tf.engine.weights import weights_of
+from carotid_tf.engine.weights import copy_weights, weights_of
 from carotid_tf.recipes.training import Training
 
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/format_1"
 SCORES = [0.1, 0.5, 0.4, 0.3, 0.2, 0.9]
 
 
 def build():
     layers, inputs = keras.layers, keras.Input((3,))
-    hidden = layers.Dropout(0.5, name="dropout")(layers.Dense(4, name="hidden")(inputs))
-    return keras.Model(inputs, layers.Dense(1, name="head")(hidden))
+    hidden = layers.Dropout(0.5, name="dropout", dtype="float32")(
+        layers.Dense(4, name="hidden", dtype="float32")(inputs)
+    )
+    return keras.Model(inputs, layers.Dense(1, name="head", dtype="float32")(hidden))
 
 
 def batch(step):
@@ -48,6 +53,22 @@ def test_an_interrupted_fit_resumes_to_the_same_weights_and_stops_as_early(tmp_p
     assert [epoch["val_iou"] for epoch in history] == SCORES[:5]
     np.testing.assert_equal(resumed, whole)
     np.testing.assert_equal(load_arrays(tmp_path / "resumed" / "weights.npz"), whole[1])
+
+
+def test_a_checkpoint_of_format_1_goes_on_to_the_weights_that_the_first_release_reached(tmp_path):
+    shutil.copy(FORMAT_1 / "half_fit/checkpoint.npz", tmp_path)
+    fit(job(tmp_path, [0.6, 0.7, 0.8], []))
+    weights = load_arrays(tmp_path / "weights.npz")
+    assert list(weights) == ["hidden/kernel", "hidden/bias", "head/kernel", "head/bias"]
+    found = np.concatenate([weight.ravel() for weight in weights.values()])
+    np.testing.assert_allclose(found, load_arrays(FORMAT_1 / "answers.npz")["half_fit"], atol=1e-6)
+
+
+def test_float16_is_not_forced_on_weights_that_it_cannot_hold(tmp_path):
+    save_arrays(tmp_path / "in.npz", {"small": np.float32([0.5]), "large": np.float32([1, -1e6])})
+    copy_weights(tmp_path / "in.npz", tmp_path / "out.npz", "float16")
+    small, large = load_arrays(tmp_path / "out.npz").values()
+    assert (small.dtype, small.tolist(), large.tolist()) == (np.float16, [0.5], [1, -1e6])
 
 
 def test_divergence_is_named(tmp_path):

@@ -10,10 +10,17 @@ from carotid_tf.engine.optimizers import optimizer_for, schedule_for
 from carotid_tf.engine.predictor import light_predictor
 from carotid_tf.engine.weights import weights_of
 from carotid_tf.networks import conv3d
+from carotid_tf.networks.adversarial import Adversarial
 from carotid_tf.networks.cells import CellsToChannels, ChannelsToCells
+from carotid_tf.networks.fine_unet import fine_unet
 from carotid_tf.networks.light_unet import light_unet
 from carotid_tf.networks.losses import dice_and_cross_entropy, dice_loss
+from carotid_tf.networks.nn_unet import nn_unet
+from carotid_tf.networks.patch_discriminator import patch_discriminator
 from carotid_tf.networks.res_unet import res_unet
+from carotid_tf.networks.sc_gan import discriminator, generator
+from carotid_tf.networks.seeding import seed_network
+from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.ica import IcaRecipe
 
 to_numpy = keras.ops.convert_to_numpy
@@ -84,3 +91,24 @@ def test_folding_batch_norms_changes_no_prediction(widths, tmp_path):
     folded = light_predictor(widths, tmp_path / "weights.npz").network
     volume = rng.random((1, 8, 8, 8, 1), np.float32)
     np.testing.assert_allclose(to_numpy(folded(volume)), to_numpy(network(volume)), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: light_unet((2, 3)),
+        lambda: Adversarial(res_unet((2, 3), 0.5), patch_discriminator(4), dice_loss, 1),
+        lambda: nn_unet((2, 3), 3),
+        lambda: fine_unet((2, 3, 4), PvsConstants()),
+        lambda: Adversarial(generator((2,) * 5, 32), discriminator((2, 2)), dice_loss, 1),
+    ],
+    ids=["light", "res", "nn", "fine", "sc_gan"],
+)
+def test_names_are_lasting_and_the_seed_alone_decides_the_start(build):
+    networks = [build() for _ in range(3)]
+    for network, seed in zip(networks, (0, 0, 1), strict=True):
+        seed_network(network, seed)
+    first, again, other = ([variable.numpy() for variable in network.variables] for network in networks)
+    np.testing.assert_equal(first, again)
+    assert not np.array_equal(first[0], other[0])
+    assert list(weights_of(networks[0])) == [weight.path for weight in networks[1].weights]

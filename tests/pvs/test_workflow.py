@@ -147,7 +147,7 @@ def test_the_export_gives_the_models_probabilities(command, brains, finetuned, t
     command("export", finetuned, "-o", tmp_path)
     volumes = read_scan(brains / UNSEEN).array[None, 5:66, 10:60, 7:70]
     served = tf.saved_model.load(tmp_path / "1").signatures["serving_default"](volumes=tf.constant(volumes))
-    expected = PvsModel(Run.open(finetuned)).probabilities(volumes)
+    expected = PvsModel(Run.open(finetuned)).of_volume(volumes[0])[None]
     assert expected.max() > 0.5
     np.testing.assert_allclose(served["probabilities"], expected, atol=1e-3)
 
@@ -159,7 +159,7 @@ def test_the_papers_recipe_trains_and_segments_when_made_small(brains, tmp_path)
     assert len(load_arrays(run / "model/network.npz")) > len(model.predictor.network.weights)
     found = model(head, np.ones(head.shape, bool))
     assert 0 < found.min() < found.max() < 1
-    np.testing.assert_allclose(found, model.probabilities(head[None])[0, ..., 0], atol=1e-5)
+    np.testing.assert_allclose(found, model.of_volume(head)[..., 0], atol=1e-5)
 
 
 def test_another_subjects_mask_redoes_nothing_but_its_own_does(command, brains, tmp_path):

@@ -30,7 +30,7 @@ def random_run(tmp_path_factory):
     recipe = IcaRecipe.load("default", overrides)
     keras.utils.set_random_seed(0)
     with start_run(
-        tmp_path_factory.mktemp("random"), "ica", recipe, IcaConstants(), window=[48, 32, 27]
+        tmp_path_factory.mktemp("random"), "ica", recipe, IcaConstants(mask_level=0.3), window=[48, 32, 27]
     ) as run:
         weights = weights_of(light_unet(WIDTHS))
         save_arrays(run.model / "locator.npz", weights | {"head/bias": weights["head/bias"] + 9})

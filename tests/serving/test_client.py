@@ -75,7 +75,7 @@ def refusing(server, status, times=99):
 
 def test_a_copy_of_the_client_gives_the_runs_window_from_several_threads(url, random_run, expected):
     finder = pickle.loads(pickle.dumps(connect(url)))
-    assert finder.identity == random_run.identity()
+    assert (finder.identity, finder.constants.mask_level) == (random_run.identity(), 0.3)
     with ThreadPoolExecutor(2) as pool:
         for window, corner in pool.map(finder, [HEAD, np.asfortranarray(HEAD)]):
             np.testing.assert_allclose(window, expected[0], atol=1e-5)
@@ -254,6 +254,23 @@ def test_a_head_past_the_size_limit_is_not_sent(server):
 def test_a_malformed_url_shows_the_right_form(server, form):
     with pytest.raises(CarotidError, match="is not like http://HOST:8501"):
         connect(form.format(server.urls["rest"].removeprefix("http://")))
+
+
+@pytest.mark.parametrize(
+    ("given", "asked", "version"),
+    [
+        ("https://host/v1/models/carotid", "https://host/v1/models/carotid", None),
+        ("http://host", "http://host/v1/models/carotid", None),
+        ("https://[::1]/v1/models/neck/versions/3", "https://[::1]/v1/models/neck", 3),
+    ],
+)
+def test_http_and_https_need_no_port(given, asked, version):
+    assert client._parse(given) == (rest.Rest(asked), version)
+
+
+def test_grpc_needs_a_port():
+    with pytest.raises(CarotidError, match="grpc://HOST:8500"):
+        client._parse("grpc://host/carotid")
 
 
 def test_grpc_without_its_extra_says_what_to_install(server, monkeypatch):

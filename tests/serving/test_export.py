@@ -1,11 +1,11 @@
-import base64
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -19,16 +19,22 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from carotid_tf.api.export import export
+from carotid_tf.api.models import open_finder, open_run
 from carotid_tf.cli.main import main
 from carotid_tf.engine.arrays import load_arrays
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
+from carotid_tf.imaging.intensity import to_bytes
+from carotid_tf.imaging.read import read_scan
 from carotid_tf.networks.res_unet import res_unet
+from carotid_tf.recipes.constants import IcaConstants
+from carotid_tf.serving import signatures
 from carotid_tf.serving.saved import add_version, find_export, load_finder, read_about
 from carotid_tf.serving.session import Servable
 from carotid_tf.serving.signatures import Signature
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 DESCRIPTION = "assets.extra/carotid-tf.json"
 
 
@@ -56,13 +62,13 @@ def warmup_requests(version):
     }
 
 
-def test_default_signature_averages_the_folds_on_more_slices_than_fit_in_one_piece(random_run, servable):
+def test_slices_averages_the_folds_on_more_slices_than_fit_in_one_piece(random_run, servable):
     slices = noise(5, 330, 301, 3)
     padded = np.pad(slices, [(0, 0), (0, 0), (0, 1), (0, 0)])
     widths = random_run.manifest["recipe"]["network"]["widths"]
     folds = [load_weights(res_unet(widths, 0), random_run.model / f"fold_{fold}.npz") for fold in range(2)]
     expected = np.mean([fold(padded)[:, :, :301] for fold in folds], axis=0)
-    found = servable.predict("serving_default", {"slices": slices})["probabilities"]
+    found = servable.predict("slices", {"slices": slices})["probabilities"]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -113,26 +119,74 @@ def test_weights_are_stored_once_and_nothing_else_is(random_run, random_export):
     assert 0.9 * in_run < sum(np.prod(shape) for _, shape in stored) <= in_run  # Less the folded batch norms.
 
 
+def test_every_signature_has_a_small_warm_up_request_that_runs(random_export, servable):
+    requests = warmup_requests(random_export)
+    assert set(requests) == set(servable.meta_graph.signature_def) - {"__saved_model_init_op"}
+    assert all(servable.predict(name, inputs) for name, inputs in requests.items())
+    assert (random_export / "assets.extra/tf_serving_warmup_requests").stat().st_size < 2 * 2**20
+
+
 @pytest.mark.parametrize("older", [False, True], ids=["this TensorFlow", "older TensorFlow"])
-def test_every_signature_warms_up_and_runs_without_keras_or_this_package(bundled_export, tmp_path, older):
+@pytest.mark.usefixtures("local_mask")
+def test_a_head_gives_what_segment_computes_without_keras_or_this_package(
+    bundled_export, head, tmp_path, older
+):
     python = os.environ.get("OLDER_TF_PYTHON") if older else sys.executable
     if not python:
         pytest.skip("needs OLDER_TF_PYTHON, a Python that has TensorFlow 2.19 or 2.20")
-    servable, requests = Servable(bundled_export), warmup_requests(bundled_export)
-    assert set(requests) == set(servable.meta_graph.signature_def) - {"__saved_model_init_op"}
-    paths = [tmp_path / "requests.json", tmp_path / "answers.json"]
-    encode = lambda it: base64.b64encode(it).decode() if isinstance(it, bytes) else it.tolist()  # noqa: E731
-    paths[0].write_text(json.dumps(requests, default=encode))
+    voxels, model, small = (
+        read_scan(head).array,
+        CarotidModel(open_run(None)),
+        warmup_requests(bundled_export),
+    )
+    networks = {"slices": model.ensemble, "locator": model.locator, "student": model.student}
+    requests = {f"{name}/{key}": value for name in [*networks, "about"] for key, value in small[name].items()}
+    requests |= {f"{name}/volumes": voxels[None] for name in ("serving_default", "volume")}
+    requests |= {"window/head_bytes": to_bytes(voxels), "window/head_shape": [voxels.shape]}
+    paths = [tmp_path / "requests.npz", tmp_path / "answers.npz"]
+    np.savez(paths[0], **requests)
     subprocess.run([python, Path(__file__).with_name("bare_session.py"), bundled_export, *paths], check=True)
-    answer = json.loads(paths[1].read_text(encoding="utf-8"))
-    assert (answer["tensorflow"] != tf.__version__) == older
-    for name, inputs in requests.items():
-        for key, expected in servable.predict(name, inputs).items():
-            found = answer["outputs"][name][key]
-            if key.endswith("_bytes"):
-                kind = "<f4" if key == "window_bytes" else "u1"
-                found, expected = (np.frombuffer(raw, kind) for raw in (base64.b64decode(*found), *expected))
-            np.testing.assert_allclose(found, expected, atol=1e-4)
+
+    answers = load_arrays(paths[1])
+    assert (answers["tensorflow"] != tf.__version__) == older
+    assert answers["about/description_bytes"].tobytes() == (bundled_export / DESCRIPTION).read_bytes().strip()
+    segmented, (window, corner) = read_scan(head.parent / "local/head_probseg.nii.gz").array, model(voxels)
+    assert answers["window/corner"].tolist() == [corner.tolist()]
+    for found, expected in [
+        (answers["serving_default/probabilities"][0], segmented),
+        (answers["volume/probabilities"][0], segmented),
+        (answers["window/window_bytes"].view("<f4").reshape(window.shape), window),
+        *((answers[f"{name}/probabilities"], each(*small[name].values())) for name, each in networks.items()),
+    ]:
+        assert expected.max() > 0.1
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def weakened(predictor, with_graph=signatures.with_graph):
+    traced = with_graph(predictor)
+    return replace(traced, graph=lambda batch: 0.95 * traced.graph(batch))
+
+
+@pytest.mark.parametrize(
+    ("run", "part", "spoilt", "caught"),
+    [
+        (
+            "ica",
+            "with_graph",
+            weakened,
+            ["serving_default", "volume", "window", "slices", "locator", "student"],
+        ),
+        ("ica", "_finite", lambda voxels: voxels[::-1], ["serving_default", "volume"]),
+        ("wall", "_finite", lambda voxels: voxels[::-1], ["serving_default", "volume"]),
+        ("pvs", "with_graph", weakened, ["serving_default", "volume"]),
+    ],
+)
+def test_a_spoilt_export_is_caught(tmp_path, monkeypatch, run, part, spoilt, caught):
+    monkeypatch.setattr(signatures, part, spoilt)
+    with pytest.raises(CarotidError, match="failed the check") as failure:
+        export(FIXTURES / "format_2" / run, tmp_path)
+    assert re.findall(r"signature (\w+) differs", str(failure.value)) == caught
+    assert not list(tmp_path.iterdir())
 
 
 def write_marker(draft, text="graph"):
@@ -207,8 +261,9 @@ def test_the_command_names_a_wrong_run_or_base(random_run, random_export, tmp_pa
     assert not (tmp_path / "new").exists()
 
 
-def test_an_export_has_its_runs_identity(random_run, random_export):
+def test_an_export_has_its_runs_identity_and_constants(random_run, random_export):
     assert read_about(random_export).identity == random_run.identity()
+    assert open_finder(random_export).constants == random_run.constants(IcaConstants) != IcaConstants()
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,61 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from carotid_tf.api.export import export
 from carotid_tf.api.segment import segment
-from carotid_tf.engine.arrays import save_arrays
-from carotid_tf.engine.run import start_run
-from carotid_tf.engine.weights import weights_of
+from carotid_tf.engine.run import Run, start_run
+from carotid_tf.engine.tiling import tiled
 from carotid_tf.errors import CarotidError
-from carotid_tf.networks.light_unet import light_unet
+from carotid_tf.pvs.model import PvsModel
 from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.recipes.wall import WallRecipe
+from carotid_tf.serving.examples import tubes
+from carotid_tf.serving.graphs import tiled_in_graph
 from carotid_tf.serving.session import Servable
 from carotid_tf.wall.model import WallModel
 
+RUNS = Path(__file__).parents[1] / "fixtures/format_2"
 
-def test_a_wall_export_gives_the_runs_probabilities_and_is_no_carotid_model(tmp_path):
-    recipe = WallRecipe.load("default", ["folds=1", "volume.widths=[4,8]"])
-    with start_run(tmp_path / "run", "wall", recipe, WallConstants()) as run:
-        save_arrays(run.model / "fold_0.npz", weights_of(light_unet([4, 8], 2)))
-    version = export(run.path, tmp_path / "base")
-    volumes = np.random.default_rng(0).normal(300, 60, (2, 21, 30, 18)).astype(np.float32)
-    found = Servable(version).predict("volume", {"volumes": volumes})["probabilities"]
-    np.testing.assert_allclose(found, WallModel(run).probabilities(volumes, np), atol=1e-4)
-    with pytest.raises(CarotidError, match="holds a model of the wall workflow"):
+
+def as_wall_segment(run, volume):
+    return WallModel(run).probabilities(volume[None])[0]
+
+
+def as_pvs_segment(run, volume):
+    return PvsModel(run)(volume, np.ones(volume.shape, bool))[..., None]
+
+
+@pytest.mark.parametrize(
+    ("name", "segmented", "copies"),
+    [
+        ("wall", as_wall_segment, 6),
+        ("wall_nnunet", as_wall_segment, 1),
+        ("pvs", as_pvs_segment, 6),
+        ("pvs_sc_gan", as_pvs_segment, 1),
+    ],
+)
+def test_an_export_gives_what_segment_computes_in_several_windows(tmp_path, name, segmented, copies):
+    version, run = export(RUNS / name, tmp_path / "base"), Run.open(RUNS / name)
+    long = np.tile(tubes()[:, 8:23, :11], (copies, 1, 1))  # Longer than the run's window.
+    volumes = np.stack([long, long[::-1] / 100])
+    found = Servable(version).predict("serving_default", {"volumes": volumes})["probabilities"]
+    expected = np.stack([segmented(run, volume) for volume in volumes])
+    assert np.ptp(expected) > 0.05
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    with pytest.raises(CarotidError, match=f"holds a model of the {run.manifest['workflow']} workflow"):
         segment(tmp_path / "scan.nii", tmp_path / "out", model=version)
+
+
+@pytest.mark.parametrize("overlap", [0, 0.2, 0.5])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (8, 6, 4), (13, 9, 5), (29, 3, 11)])
+def test_the_graph_tiles_as_numpy_does(shape, overlap):
+    image, window = np.random.default_rng(0).random((*shape, 2), np.float32), (8, 6, 4)
+    found = tiled_in_graph(lambda batch: batch - tf.reduce_mean(batch), tf.constant(image), window, overlap)
+    expected = tiled(lambda batch: batch - batch.mean(), image, window, overlap)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_an_unknown_workflow_is_named(tmp_path):

@@ -119,7 +119,6 @@ def test_the_papers_recipe_resumes_from_its_pseudo_labels_and_ensembles_its_fold
     volumes = np.random.default_rng(0).random((1, 10, 8, 6), np.float32)
     probabilities = model.probabilities(volumes)
     np.testing.assert_allclose(probabilities.sum(axis=-1), 1, atol=1e-5)
-    np.testing.assert_allclose(model.probabilities(ops.array(volumes), ops), probabilities, atol=1e-4)
     singles = [
         np.log(WallModel(Run.open(paper), [file]).probabilities(volumes)) for file in paper.glob("model/*")
     ]
