@@ -1,5 +1,6 @@
 """What results are called, and finding masks by their names."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,7 +12,7 @@ from carotid_tf.imaging.formats import scan_name
 from carotid_tf.outputs.sidecars import read_sidecar
 
 MASK = "_dseg.nii.gz"
-MASK_PATTERNS = (f"*{MASK}", "*_dseg.nii")
+MASK_ENDINGS = (MASK, "_dseg.nii")
 REPORT = "report"
 
 
@@ -67,13 +68,16 @@ def masks_at(path: Path) -> list[Path]:
     if not path.exists():
         raise CarotidError(f"{path}: no such file or folder")
     if not (found := masks_below(path) if path.is_dir() else [path]):
-        raise CarotidError(f"{path}: holds no {MASK_PATTERNS[0]}")
+        raise CarotidError(f"{path}: holds no *{MASK}")
     return found
 
 
 def masks_below(folder: Path) -> list[Path]:
-    found = (mask for pattern in MASK_PATTERNS for mask in folder.rglob(pattern))
-    return sorted(mask for mask in found if _visible(mask, folder))
+    found = []
+    for parent, subfolders, files in os.walk(folder):
+        subfolders[:] = filter(_visible, subfolders)
+        found += [Path(parent, name) for name in filter(_visible, files) if name.endswith(MASK_ENDINGS)]
+    return sorted(found)
 
 
 def _masks_of(workflow: str, path: Path) -> list[Path]:
@@ -87,6 +91,6 @@ def _may_be_of(workflow: str, mask: Path) -> bool:
     return True
 
 
-def _visible(path: Path, folder: Path) -> bool:
-    """Hidden files are drafts of ours, or what macOS leaves beside each file that it copies."""
-    return not any(part.startswith(".") for part in path.relative_to(folder).parts)
+def _visible(name: str) -> bool:
+    """Hidden files are drafts, which come and go, or what macOS leaves beside each file that it copies."""
+    return not name.startswith(".")
