@@ -13,7 +13,7 @@ from carotid_tf.measure.overlap import dice
 from carotid_tf.measure.wall import LABELS, Thickness, Wall
 from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
-from carotid_tf.wall.arteries import find_arteries, mask_of, split_sides
+from carotid_tf.wall.arteries import by_side, find_walls, mask_of, split_sides
 from carotid_tf.wall.findings import findings
 from carotid_tf.wall.model import WallModel
 from carotid_tf.wall.scores import by_plane, score_sections, summary
@@ -50,8 +50,8 @@ def report(title, model, trees, seeds):
     dices, rows, sections = [], [], []
     for seed in seeds:
         neck = simulate_neck(seed, trees)
-        arteries = find_arteries(neck.scan, model)
-        mask, truth = mask_of(arteries, neck.scan), neck.truth.labels
+        arteries = by_side(find_walls(neck.scan, model))
+        mask, truth = mask_of(arteries.values(), neck.scan), neck.truth.labels
         dices.append([dice(mask.array == label, truth.array == label) for label in LABELS.values()])
         rows += errors(neck, arteries)
         sections += score_sections(str(seed), Wall.from_labels(mask), neck.sections)

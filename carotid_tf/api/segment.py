@@ -9,7 +9,7 @@ from carotid_tf.annotations.boxes import boxes_around
 from carotid_tf.api.batch import Batch, segment_batch
 from carotid_tf.api.models import NamedFinder, open_finder
 from carotid_tf.engine.scoped import scoped_settings
-from carotid_tf.ica.arteries import find_arteries
+from carotid_tf.ica.arteries import find_carotids
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
@@ -44,7 +44,7 @@ def segment(
 @scoped_settings
 def segment_scan(scan: Scan, model: str | Path | None = None) -> LabelMap:
     """The mask of a scan in memory, on its own grid: 1 left, 2 right."""
-    return find_arteries(scan, open_finder(model)).mask
+    return find_carotids(scan, open_finder(model)).mask
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class _CarotidSegmenter:
         return {"Workflow": "ica", "Model": self.finder.identity}
 
     def __call__(self, scan: Scan, stem: Path) -> tuple[LabelMap, dict[str, Any]]:
-        found = find_arteries(scan, self.finder)
+        found = find_carotids(scan, self.finder)
         if self.extras[PROBABILITIES]:
             on_scan = resample(found.window, scan.grid).array.clip(0, 1)
             write_volume(scan.with_array(on_scan), with_ending(stem, PROBABILITIES))
@@ -68,4 +68,5 @@ class _CarotidSegmenter:
             "Flags": found.flags,
             "Confidence": {side: round(artery.confidence, 3) for side, artery in found.arteries.items()},
             "LengthCovered_mm": {side: round(artery.length_mm, 1) for side, artery in found.arteries.items()},
+            "Bridged": {side: [bridge.as_json() for bridge in own] for side, own in found.bridges.items()},
         }

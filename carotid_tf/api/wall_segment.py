@@ -13,7 +13,7 @@ from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.wall import LABELS, Thickness
 from carotid_tf.outputs.names import with_ending
-from carotid_tf.wall.arteries import find_arteries, mask_of
+from carotid_tf.wall.arteries import by_side, find_walls, mask_of
 from carotid_tf.wall.findings import findings, thickness_map, write_thickness_mesh
 
 MAP, MESH = "_thickness.nii.gz", "_thickness.ply"
@@ -51,10 +51,10 @@ class _WallSegmenter:
         return {"Workflow": "wall", "Model": self.model.identity}
 
     def __call__(self, scan: Scan, stem: Path) -> tuple[LabelMap, dict[str, Any]]:
-        arteries = find_arteries(scan, self.model.loaded)
+        arteries = by_side(find_walls(scan, self.model.loaded))
         if not arteries:
             raise CarotidError("no carotid artery found: is it a black-blood scan of the neck?")
         thicknesses = {side: Thickness(artery) for side, artery in arteries.items()}
         write_volume(thickness_map(thicknesses, scan), with_ending(stem, MAP))
         write_thickness_mesh(thicknesses, with_ending(stem, MESH))
-        return mask_of(arteries, scan), findings(thicknesses)
+        return mask_of(arteries.values(), scan), findings(thicknesses)

@@ -1,22 +1,22 @@
-"""From a scan to its two arteries, or to the reason why they cannot be there."""
+"""From a scan to the mask of its two internal carotid arteries, with flags for what may be wrong."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
-from carotid_tf.errors import CarotidError
-from carotid_tf.ica.tracking import track_artery
-from carotid_tf.imaging.resample import canonical_grid, resample, values_at
+from carotid_tf.ica.bridges import Bridge, find_bridges
+from carotid_tf.ica.pair import TrackedArtery, by_side, track_pair
+from carotid_tf.imaging.poses import head_grids
+from carotid_tf.imaging.resample import resample, values_at
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tube import Tube
 
-CLOSEST_MM = 6
-COARSEST_MM = 1.5
+COARSEST_MM = 1.5  # Beyond this a lumen is only about three voxels across.
+BEYOND_TUBE_MM = 1.0  # Probabilities further out belong to a neighbour, such as the cavernous sinus.
 
 
 class Finder(Protocol):
@@ -30,93 +30,57 @@ class Finder(Protocol):
 
 
 @dataclass(frozen=True)
-class Artery:
-    tube: Tube
-    length_mm: float
-    confidence: float  # The mean probability along the centerline.
-    sure_mm: float
-
-
-@dataclass(frozen=True)
 class Segmentation:
     mask: LabelMap
-    arteries: dict[str, Artery]
+    arteries: dict[str, TrackedArtery]
+    bridges: dict[str, list[Bridge]]  # Only the sides that have any.
     flags: list[str]
     window: Scan  # The network's probabilities, where it looked.
 
 
-def find_arteries(scan: Scan, finder: Finder) -> Segmentation:
-    head, constants = resample(scan, canonical_grid(scan.grid)), finder.constants
-    probabilities, corner = finder(head.array)
-    affine = head.affine.copy()
-    affine[:3, 3] = head.grid.to_world(corner)
-    window = Scan(probabilities, affine)
-    arteries = _plausible(_track_both(window, constants), head, constants, height_mm=probabilities.shape[2])
-    flags = _flags(arteries, scan, constants, height_mm=probabilities.shape[2])
-    return Segmentation(_mask(arteries, window, scan, constants.mask_level), arteries, flags, window)
-
-
-def _track_both(window: Scan, constants: IcaConstants) -> list[Artery]:
-    """An artery from each half of the window, from left to right. One across the middle counts once."""
-    reach = len(window.array) // 2 + constants.midline_overlap_mm // 2
-    tubes = [
-        track_artery(window.crop((half, np.s_[:], np.s_[:])), constants)
-        for half in (np.s_[:reach], np.s_[-reach:])
+def find_carotids(scan: Scan, finder: Finder) -> Segmentation:
+    """Run the network, track an artery on each side, and draw them on the scan's own grid."""
+    constants = finder.constants
+    window, found = _search(scan, finder)
+    arteries = by_side(found, window, constants)
+    bridges = {side: own for side, one in arteries.items() if (own := find_bridges(one.tube, window, scan))}
+    flags = [
+        *_artery_flags(arteries, window, constants),
+        *(f"{side}_bridged" for side in bridges),
+        *_scan_flags(scan),
     ]
-    found = [_judge(tube, window) for tube in tubes if tube]
-    if len(found) == 2:
-        apart_mm = KDTree(found[0].tube.points_mm).query(found[1].tube.points_mm)[0]
-        if np.mean(apart_mm < CLOSEST_MM) > 0.25:
-            return [max(found, key=lambda artery: artery.sure_mm)]
-    return found
+    return Segmentation(_mask(arteries, window, scan, constants.mask_level), arteries, bridges, flags, window)
 
 
-def _judge(tube: Tube, window: Scan) -> Artery:
-    length_mm, probabilities = tube.centerline.length_mm, values_at(window, tube.points_mm)
-    return Artery(
-        tube, length_mm, float(probabilities.mean()), length_mm * float(np.mean(probabilities > 0.5))
-    )
+def _search(scan: Scan, finder: Finder) -> tuple[Scan, list[TrackedArtery]]:
+    """The window and its arteries, with the head in whichever of its possible poses shows the most artery."""
+    attempts = []
+    for grid in head_grids(scan.grid):
+        probabilities, corner = finder(resample(scan, grid).array)
+        window = Scan(probabilities, grid.block(corner, probabilities.shape).affine)
+        attempts.append((window, track_pair(window, finder.constants)))
+    return max(attempts, key=lambda attempt: sum(one.sure_mm * one.confidence for one in attempt[1]))
 
 
-def _plausible(
-    found: list[Artery], head: Scan, constants: IcaConstants, height_mm: float
-) -> dict[str, Artery]:
-    found = [artery for artery in found if artery.sure_mm >= constants.sure_in_a_pair * height_mm]
-    if len(found) == 2:
-        return dict(zip(SIDES, found, strict=True))
-    if len(found) == 1 and found[0].sure_mm >= constants.sure_alone * height_mm:
-        return {_side_of_head(found[0].tube, head): found[0]}
-    raise CarotidError(
-        "shows no plausible pair of carotid arteries. The scan must be a T1 of a head that includes the "
-        "skull base, is not skull-stripped, and is not upside down or back to front by its header"
-    )
+def _artery_flags(arteries: dict[str, TrackedArtery], window: Scan, constants: IcaConstants) -> list[str]:
+    shortest_mm = constants.short * window.grid.shape[2]
+    return [
+        *(f"{side}_absent" for side in SIDES if side not in arteries),
+        *(f"{side}_doubtful" for side, artery in arteries.items() if artery.confidence < constants.doubtful),
+        *(f"{side}_short" for side, artery in arteries.items() if artery.length_mm < shortest_mm),
+    ]
 
 
-def _side_of_head(tube: Tube, head: Scan) -> str:
-    """Which side of the tissue's centre a lone artery lies on, wherever the head is in the scan."""
-    _, *level = head.grid.around(tube.points_mm)
-    tissue = head.array[(np.s_[:], *level)]
-    profile = (tissue > tissue.mean()).sum(axis=(1, 2))
-    middle = ndimage.center_of_mass(profile)[0]
-    return "left" if head.grid.to_voxel(tube.points_mm)[:, 0].mean() < middle else "right"
-
-
-def _flags(arteries: dict[str, Artery], scan: Scan, constants: IcaConstants, height_mm: float) -> list[str]:
+def _scan_flags(scan: Scan) -> list[str]:
     raised = {
-        **{f"{side}_absent": side not in arteries for side in SIDES},
-        **{f"{side}_doubtful": artery.confidence < constants.doubtful for side, artery in arteries.items()},
-        **{
-            f"{side}_short": artery.length_mm < constants.short * height_mm
-            for side, artery in arteries.items()
-        },
         "coarse_voxels": scan.grid.spacing_mm.max() > COARSEST_MM,
         "qform_differs_sform_used": scan.forms and scan.forms.disagree,
     }
     return [flag for flag, is_raised in raised.items() if is_raised]
 
 
-def _mask(arteries: dict[str, Artery], window: Scan, scan: Scan, level: float) -> LabelMap:
-    """Each artery's tube and the probabilities round it, averaged, on the scan's own grid."""
+def _mask(arteries: dict[str, TrackedArtery], window: Scan, scan: Scan, level: float) -> LabelMap:
+    """Each artery's lumen, with its side's label, on the scan's own grid."""
     labels = np.zeros_like(scan.array, np.uint8)
     for side, artery in arteries.items():
         region = scan.grid.around(artery.tube.points_mm, 2 * artery.tube.radius_mm.max())
@@ -126,8 +90,9 @@ def _mask(arteries: dict[str, Artery], window: Scan, scan: Scan, level: float) -
 
 
 def _lumen(tube: Tube, window: Scan, grid: Grid, level: float) -> np.ndarray:
+    """The largest piece in which the mean of the tube and the probabilities round it is over `level`."""
     filled = tube.fill(grid)
-    near = np.argwhere(tube.widened(1).fill(grid) > 0.5)
+    near = np.argwhere(tube.widened(BEYOND_TUBE_MM).fill(grid) > 0.5)
     filled[tuple(near.T)] += values_at(window, grid.to_world(near))
     pieces, _ = ndimage.label(filled / 2 > level, np.ones((3, 3, 3)))
     return pieces == np.bincount(pieces[pieces > 0], minlength=2)[1:].argmax() + 1

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from carotid_tf.ica.heads import Head, fill_tubes
-from carotid_tf.ica.tracking import recentre
 from carotid_tf.imaging.volume import Scan
+from carotid_tf.vessel.recentre import recentred
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tube import Tube
 
@@ -50,7 +50,7 @@ def update_labels(head: Head, probabilities: np.ndarray, erode: bool, iou: float
         return replace(updated, labels=np.where(updated.labels == first, head.first_labels, updated.labels))
     fallback = ndimage.binary_erosion(first, DISK) if erode else first  # Like is compared with like.
     updated = update_mask(probabilities, fallback, head.boxes, head.side, erode, iou)
-    # The boxes keep half the say.
+    # Averaging with the first labels stops the tube from drifting away over the rounds.
     votes = Scan(
         np.where(head.known, (updated.labels + head.first_labels) / 2, head.first_labels), head.grid.affine
     )
@@ -59,9 +59,10 @@ def update_labels(head: Head, probabilities: np.ndarray, erode: bool, iou: float
 
 
 def _follow(tube: Tube, votes: Scan) -> Tube:
-    centerline_mm = recentre(tube.points_mm, votes)
-    return Tube.about(centerline_mm, tube.radius_mm.mean())
+    """The tube moved to the middle of the votes, at its old radius."""
+    return Tube.about(recentred(tube.centerline, votes).points_mm, tube.radius_mm.mean())
 
 
 def _slice_iou(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The intersection over union in each axial slice."""
     return (mask & other).sum(axis=(0, 1)) / np.maximum((mask | other).sum(axis=(0, 1)), 1)

@@ -22,10 +22,7 @@ def canonical_grid(grid: Grid, spacing_mm: float = 1.0) -> Grid:
     world_axis, sign = io_orientation(grid.affine).T
     order = np.argsort(world_axis)
     left, _, right = np.linalg.svd((grid.affine[:3, :3] / grid.spacing_mm * sign)[:, order])
-    directions = left @ right  # The nearest rotation.
-    extent_mm = np.ptp(grid.corners_mm @ directions, axis=0)
-    shape = np.maximum(np.floor(extent_mm / spacing_mm + 0.501), 1)
-    return Grid.centred(shape, directions * spacing_mm, grid.centre_mm)
+    return grid.covered_by(left @ right, spacing_mm)  # The nearest rotation.
 
 
 def resample(volume: AnyVolume, grid: Grid) -> AnyVolume:

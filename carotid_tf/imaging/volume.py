@@ -66,9 +66,19 @@ class Grid:
 
     def crop(self, region: tuple[slice, ...]) -> "Grid":
         kept = [range(size)[part] for size, part in zip(self.shape, region, strict=True)]
+        return self.block([indices.start for indices in kept], [len(indices) for indices in kept])
+
+    def block(self, first_ijk: ArrayLike, shape: ArrayLike) -> "Grid":
+        """The same voxels from `first_ijk` on, which may reach beyond this grid on any side."""
         affine = self.affine.copy()
-        affine[:3, 3] = self.to_world([indices.start for indices in kept])
-        return Grid(tuple(len(indices) for indices in kept), affine)
+        affine[:3, 3] = self.to_world(first_ijk)
+        return Grid(tuple(np.asarray(shape).tolist()), affine)
+
+    def covered_by(self, directions: np.ndarray, spacing_mm: float = 1.0) -> "Grid":
+        """The isotropic grid over this field of view whose axes are the columns of a rotation."""
+        extent_mm = np.ptp(self.corners_mm @ directions, axis=0)
+        shape = np.maximum(np.floor(extent_mm / spacing_mm + 0.501), 1)
+        return Grid.centred(shape, directions * spacing_mm, self.centre_mm)
 
 
 @dataclass(frozen=True, eq=False)

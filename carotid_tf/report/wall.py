@@ -11,8 +11,9 @@ from carotid_tf.measure.regions import bounding_region
 from carotid_tf.measure.wall import LUMEN, WALL, Wall
 from carotid_tf.report.crop import crop_to_view, grey_levels
 from carotid_tf.report.pictures import caption, draw_overlay, enlarge, side_by_side
+from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tree import STEP_MM, Branch
-from carotid_tf.wall.arteries import split_sides
+from carotid_tf.wall.arteries import separate_arteries
 from carotid_tf.wall.trace import trace_tree
 
 TRACING_MM = 0.6
@@ -24,7 +25,8 @@ def draw_wall(scan: Scan, mask: LabelMap) -> Image.Image:
     """For each side, the common carotid straightened out into the internal, and into the external."""
     part = mask.crop(bounding_region(mask.array, margin=2))
     panels = []
-    for side, artery in split_sides(Wall.from_labels(part).on(canonical_grid(part.grid, TRACING_MM))).items():
+    arteries = separate_arteries(Wall.from_labels(part).on(canonical_grid(part.grid, TRACING_MM)))
+    for side, artery in zip(SIDES if len(arteries) == 2 else ["lone"], arteries, strict=False):
         if tree := trace_tree(artery):
             fine = canonical_grid(scan.grid, STEP_MM)
             grey = grey_levels(scan, fine.crop(fine.around(artery.grid.corners_mm, HALF_WIDTH_MM)))

@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from skimage.graph import MCP_Geometric
 
 from carotid_tf.measure.sections import central_vessel
 from carotid_tf.measure.wall import Wall
-from carotid_tf.vessel.polyline import evenly_spaced
-from carotid_tf.vessel.sections import plane
+from carotid_tf.vessel.centerline import Centerline
+from carotid_tf.vessel.paths import CheapestPaths
+from carotid_tf.vessel.sections import equal_area_diameter_mm, plane
 from carotid_tf.vessel.tree import STEP_MM, Branch, VesselTree
 
-SHORTEST_BRANCH_MM = 10
+DEPTH_POWER = 4  # Steep enough to hold a path to the middle of the lumen in a bend.
+DEPTH_IN_WALL_MM = 0.2  # So that a path can cross wall.
+SHORTEST_BRANCH_MM = 10  # Anything shorter may be the far side of the bulb.
 END_MM = 3  # A path veers to the rim at its ends, where the scan's edge may also cut a section.
-SMOOTHING_MM = 1.2
-PIXEL_MM, PIXELS = 0.15, 100
-DISTAL_MM = 10
+SMOOTHING_MM = 1.2  # Takes out the staircase of the voxels.
+PIXEL_MM, PIXELS = 0.15, 100  # A cross-section holds a bulb, and resolves a lumen of 1 mm.
+MEDIAN_POINTS = 5  # So that one stray section is no stenosis.
+DISTAL_MM = 10  # The far stretch whose diameter is taken for normal.
 SHORTEST_INTERNAL_MM = 20  # A shorter one may end in the bulb, which is no measure of its normal width.
 
 
@@ -41,16 +44,16 @@ def trace_tree(artery: Wall) -> Branch | None:
     depth_mm = ndimage.distance_transform_edt(np.pad(lumen, 1), spacing_mm)[1:-1, 1:-1, 1:-1]
     steps_mm = np.where(lumen | (artery.outer > 0.5), spacing_mm, np.inf)
     voxels = np.argwhere(lumen)
-    reached = [voxels[artery.grid.to_world(voxels)[:, 2].argmin()]]
-    middles = MCP_Geometric(steps_mm / (depth_mm + 0.2) ** 4)
-    middles.find_costs(reached)
+    reached = voxels[[artery.grid.to_world(voxels)[:, 2].argmin()]]
+    middles = CheapestPaths(steps_mm / (depth_mm + DEPTH_IN_WALL_MM) ** DEPTH_POWER, reached)
     curves_mm = []
-    for _ in range(2):
-        distance_mm = np.nan_to_num(MCP_Geometric(steps_mm).find_costs(reached)[0], posinf=0) * lumen
+    for _ in range(2):  # To the farthest tip, and then to the tip that is farthest from that path.
+        distance_mm = np.nan_to_num(CheapestPaths(steps_mm, reached).totals, posinf=0) * lumen
         if distance_mm.max() > SHORTEST_BRANCH_MM:
-            reached = middles.traceback(np.unravel_index(distance_mm.argmax(), lumen.shape))
-            line_mm, trim = evenly_spaced(artery.grid.to_world(reached), STEP_MM), round(END_MM / STEP_MM)
-            curves_mm.append(ndimage.gaussian_filter1d(line_mm, SMOOTHING_MM / STEP_MM, axis=0)[trim:-trim])
+            reached = middles.to(np.unravel_index(distance_mm.argmax(), lumen.shape))
+            line = Centerline(artery.grid.to_world(reached)).resampled(STEP_MM)
+            trim = round(END_MM / STEP_MM)
+            curves_mm.append(line.smoothed(SMOOTHING_MM / STEP_MM).points_mm[trim:-trim])
     roots = VesselTree.from_curves(curves_mm).roots if curves_mm else ()
     if not roots:
         return None
@@ -60,25 +63,29 @@ def trace_tree(artery: Wall) -> Branch | None:
 
 
 def diameters_mm(artery: Wall, branch: Branch, from_mm: float = 0) -> np.ndarray:
-    """At each point, that of the circle with the lumen's area."""
+    """The lumen's diameter of equal area at each point of a branch, from `from_mm` on."""
     areas_mm2 = []
     for centre_mm, normal in np.stack([branch.points_mm, branch.tangents], axis=1)[
         branch.along_mm >= from_mm
     ]:
         vessel = central_vessel(artery.on(plane(centre_mm, normal, PIXELS, PIXEL_MM)))
         areas_mm2.append(np.count_nonzero(vessel.inner > 0.5) * PIXEL_MM**2 if vessel else 0)
-    return 2 * np.sqrt(np.array(areas_mm2) / np.pi)
+    return equal_area_diameter_mm(areas_mm2)
 
 
 def stenosis(artery: Wall) -> Stenosis | None:
-    """That of the internal carotid. None if too little of it is there."""
+    """The internal carotid's narrowest and normal diameter. None if too little of it is there."""
     tree = trace_tree(artery)
     if tree is None or not tree.children or tree.children[0].length_mm < SHORTEST_INTERNAL_MM:
         return None
     internal = tree.children[0]
     distal_mm = _distal_diameter_mm(artery, internal)
     proximal_mm = diameters_mm(artery, internal)[internal.along_mm < internal.length_mm - DISTAL_MM / 2]
-    return Stenosis(float(ndimage.median_filter(proximal_mm, 5).min()), distal_mm) if distal_mm else None
+    return (
+        Stenosis(float(ndimage.median_filter(proximal_mm, MEDIAN_POINTS).min()), distal_mm)
+        if distal_mm
+        else None
+    )
 
 
 def _distal_diameter_mm(artery: Wall, branch: Branch) -> float:

@@ -20,7 +20,7 @@ from carotid_tf.networks.nn_unet import nn_unet
 from carotid_tf.progress import Meter
 from carotid_tf.recipes.wall import WallRecipe
 from carotid_tf.wall import nnunet_dataset
-from carotid_tf.wall.arteries import find_arteries, mask_of
+from carotid_tf.wall.arteries import find_walls, mask_of
 from carotid_tf.wall.cohort import Annotated, network_image
 from carotid_tf.wall.model import CLASSES, WallModel
 from carotid_tf.wall.patches import Patches, Stack
@@ -105,5 +105,5 @@ class WallTraining:
 
 def _scores(each: Annotated, model: WallModel) -> list[SectionScore]:
     scan = each.scan()
-    mask = mask_of(find_arteries(scan, model), scan)
+    mask = mask_of(find_walls(scan, model), scan)
     return score_sections(each.case.name, Wall.from_labels(mask), each.sections)

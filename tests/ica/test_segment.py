@@ -114,6 +114,33 @@ def test_one_absent_artery_is_a_finding(phantom, tmp_path, side, label):
     assert set(np.unique(result.dataobj)) == {0, 3 - label}
 
 
+@pytest.mark.parametrize(
+    ("half", "label", "flag"), [(np.s_[:84], 1, "right_absent"), (np.s_[68:], 2, "left_absent")]
+)
+def test_half_a_head_keeps_its_side(phantom, tmp_path, half, label, flag):
+    image = nibabel.Nifti1Image(phantom.scan.array, phantom.scan.affine)
+    result, sidecar = segment_image(image.slicer[half], tmp_path)
+    assert set(np.unique(result.dataobj)) == {0, label}
+    assert flag in sidecar["Flags"]
+
+
+@pytest.mark.parametrize("pitch_deg", [-47, 47])
+def test_a_header_pitched_past_45_degrees_gives_the_same_mask(phantom, mask, pitch_deg):
+    pitched = from_matvec(euler2mat(x=np.radians(pitch_deg))) @ phantom.scan.affine
+    result = segment_scan(Scan(phantom.scan.array, pitched))
+    assert agreement(LabelMap(result.array, mask.affine), mask) > 0.98
+
+
+def test_a_stretch_that_the_image_lacks_is_flagged_with_its_place(phantom, tmp_path):
+    heights_mm = phantom.scan.grid.points_mm[..., 2]
+    gone = ndimage.binary_dilation(phantom.truth.array == 1, iterations=4) & (np.abs(heights_mm + 21) < 5)
+    image = nibabel.Nifti1Image(np.where(gone, 80, phantom.scan.array), phantom.scan.affine)
+    _, sidecar = segment_image(image, tmp_path)
+    assert sidecar["Flags"] == ["left_bridged"]
+    (bridge,) = sidecar["Bridged"]["left"]
+    assert [bridge["start_mm"][2], bridge["end_mm"][2]] == pytest.approx([-26, -16], abs=3)
+
+
 def wrong_scans(head):
     """Upside down in two ways, back to front, noise, a ball and a sliver."""
     rng, array = np.random.default_rng(0), head.array

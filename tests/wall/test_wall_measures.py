@@ -15,7 +15,7 @@ from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
 from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.report.wall import draw_wall
-from carotid_tf.wall.arteries import split_sides
+from carotid_tf.wall.arteries import by_side, separate_arteries, split_sides
 from carotid_tf.wall.findings import findings
 from carotid_tf.wall.scores import score_sections, summary
 from carotid_tf.wall.tidy import tidied
@@ -89,20 +89,47 @@ def test_stenosis_is_that_which_the_phantom_was_given(neck):
         assert stenosis(artery).nascet_percent == pytest.approx(neck.nascet_percent[side], abs=4)
 
 
-def test_calcium_is_wall_and_a_lumen_that_vanishes_for_a_moment_is_bridged(tube):
+def findings_of(wall):
+    arteries = by_side([tidied(artery, WallConstants()) for artery in separate_arteries(wall)])
+    return findings({side: Thickness(artery) for side, artery in arteries.items()})
+
+
+def test_calcium_is_wall_and_no_lumen_is_drawn_where_none_was_seen(tube):
     artery = tube((0, 2, 7), spacing_mm=0.6)
     artery.inner[..., 8:12] *= 0.1
     artery.inner[27, 20, 3:5], artery.outer[12, 20, 3:5] = 1, 0
     labels = tidied(artery, WallConstants()).labels.array
     assert labels[27, 20, 3] == labels[12, 20, 3] == 2
-    assert all(1 <= np.count_nonzero(labels[..., z] == 1) <= 3 for z in range(8, 12))
+    assert set(np.unique(labels[..., 8:12])) == {0, 2}
 
 
-def test_a_lone_stump_is_measured_and_flagged(tube):
-    arteries = split_sides(tube((4, 3, 4), (-8, 0.8, 1.5)))
-    found = findings({side: Thickness(artery) for side, artery in arteries.items()})
-    assert found["Measures"]["right"]["nascet_percent"] is None
-    assert found["Flags"][0] == "no left carotid found"
+@pytest.mark.parametrize("length_mm", [2, 8, 100], ids=["a web", "a short plug", "never to return"])
+def test_a_lumen_that_vanishes_is_reported_with_its_place_and_not_graded(neck, length_mm):
+    internal = neck.centerline.roots[0].children[0]
+    distance_mm, nearest = internal.nearest(neck.truth.grid.points_mm)
+    along_mm = internal.along_mm[nearest]
+    plug = (distance_mm < 4.5) & (along_mm > 22) & (along_mm < 22 + length_mm)
+    if length_mm == 100:
+        plug |= (distance_mm < 9) & (nearest == nearest.max())
+    found = findings_of(Wall(neck.truth.inner * ~plug, neck.truth.outer, neck.truth.affine))
+    assert found["Flags"] == ["the left lumen vanishes: it is occluded, or too tight to grade"]
+    assert found["Measures"]["left"]["nascet_percent"] is None
+    assert found["Measures"]["right"]["nascet_percent"] == pytest.approx(neck.nascet_percent["right"], abs=4)
+    assert np.linalg.norm(found["Occlusions_mm"]["left"][0] - internal.at(24)[0]) < 6
+
+
+def test_a_lone_bifurcation_at_the_far_side_of_its_picture_keeps_its_side(neck):
+    right = neck.truth.crop(np.s_[80:, :, :])
+    inner, outer = (np.pad(field, [(0, 120), (0, 0), (0, 0)]) for field in (right.inner, right.outer))
+    found = findings_of(Wall(inner, outer, right.affine))
+    assert (list(found["Measures"]), found["Flags"]) == (["right"], ["no left carotid found"])
+
+
+def test_a_lone_stump_is_refused_and_a_pair_of_them_is_measured_but_not_graded(tube):
+    with pytest.raises(CarotidError, match="whether it is the left or the right"):
+        findings_of(tube((4, 3, 4), (-8, 0.8, 1.5)))
+    found = findings_of(tube((11, 2.5, 3), (-11, 2.5, 3)))
+    assert [figures["nascet_percent"] for figures in found["Measures"].values()] == [None, None]
     assert len(found["Flags"]) == 2
 
 
