@@ -6,7 +6,7 @@ import os
 import random
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -33,7 +33,8 @@ class _Calls:
                     self._note_settings()
                 if threads is not None:
                     self._limit(threads)
-            yield
+            with _blas().limit(limits=threads):  # Only the thread that limits BLAS can lift the limit.
+                yield
         finally:
             with self._lock:
                 self._count -= 1
@@ -42,7 +43,7 @@ class _Calls:
 
     def _note_settings(self) -> None:
         self._undo.callback(random.setstate, random.getstate())  # Keras draws on it for each new layer.
-        self._undo.enter_context(_blas().limit(limits=None))
+        self._undo.callback(_restore, _blas().limit(limits=None))
         self._undo.enter_context(quiet("tensorflow", logging.ERROR))
 
     def _limit(self, threads: int) -> None:
@@ -52,7 +53,6 @@ class _Calls:
             return
         from SimpleITK import ProcessObject
 
-        self._undo.enter_context(_blas().limit(limits=threads))
         self._undo.callback(
             ProcessObject.SetGlobalDefaultNumberOfThreads, ProcessObject.GetGlobalDefaultNumberOfThreads()
         )
@@ -60,6 +60,12 @@ class _Calls:
 
 
 _calls = _Calls()
+
+
+def _restore(limits: AbstractContextManager[object]) -> None:
+    """Go back to the limits from before these were made, and leave BLAS free for any thread to limit."""
+    with limits:
+        pass
 
 
 def _blas() -> ThreadpoolController:

@@ -12,7 +12,7 @@ from carotid_tf.errors import CarotidError
 from carotid_tf.files import write_text
 from carotid_tf.serving.saved import DESCRIPTION
 from carotid_tf.serving.session import Servable
-from carotid_tf.serving.signatures import Signature, signatures_of
+from carotid_tf.serving.signatures import DEFAULT_ALIAS, Signature, signatures_of
 from carotid_tf.serving.warmup import write_warmup
 
 
@@ -42,7 +42,7 @@ def _faults(servable: Servable, signatures: Mapping[str, Signature]) -> list[str
     return [
         f"signature {name} differs from the source model"
         for name, signature in signatures.items()
-        if not signature.is_faithful(servable.predict(name, signature.example))
+        if name != DEFAULT_ALIAS and not signature.is_faithful(servable.predict(name, signature.example))
     ]
 
 

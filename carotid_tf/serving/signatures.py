@@ -24,6 +24,7 @@ from carotid_tf.serving.window import Tensors, read_window, window_request
 from carotid_tf.wall.model import WallModel
 
 VOLUME_MODELS: dict[str, Any] = {"wall": WallModel, "pvs": PvsModel}
+DEFAULT_ALIAS = "volume"  # The same function as `serving_default`, so it needs no check of its own.
 MIDDLE_SLICES = slice(13, 16)
 LARGEST_INTENSITY = 1e37  # The difference of two is still a float32.
 # As a share of the largest probability. Rounding to 8 bits, and a GPU's sums, differ by less.
@@ -47,7 +48,11 @@ def signatures_of(run: Run) -> tuple[dict[str, Signature], str]:
     workflow = run.manifest["workflow"]
     signatures, constants, facts = _carotid_signatures(run) if workflow == "ica" else _volume_signatures(run)
     description = describe(workflow, run.identity(), constants, facts)
-    return {"serving_default": signatures["volume"], **signatures, "about": _about(description)}, description
+    return {
+        "serving_default": signatures[DEFAULT_ALIAS],
+        **signatures,
+        "about": _about(description),
+    }, description
 
 
 def _carotid_signatures(run: Run) -> tuple[dict[str, Signature], Constants, dict[str, Any]]:

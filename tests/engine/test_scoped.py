@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy  # noqa: F401 (it brings a BLAS to limit)
 import pytest
 from SimpleITK import ProcessObject
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from carotid_tf.engine import runtime
 from carotid_tf.engine.scoped import scoped_settings
@@ -38,9 +38,10 @@ def test_threads_limit_calls_that_overlap_and_fail_and_no_longer(monkeypatch):
 
     @scoped_settings
     def second(threads):
+        during = threads_now()
         begun.set()
         ended.wait(30)
-        raise ValueError(threads_now())
+        raise ValueError(during)
 
     @scoped_settings
     def first(pool, threads=None):
@@ -48,9 +49,9 @@ def test_threads_limit_calls_that_overlap_and_fail_and_no_longer(monkeypatch):
         begun.wait(30)
         return later
 
-    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         before, later = threads_now(), first(pool, threads=1)
         ended.set()
         with pytest.raises(ValueError, match=r"^\{1\}$"):
             later.result()
-        assert threads_now() == before != {1}
+        assert threads_now() == before

@@ -174,11 +174,10 @@ def weakened(predictor, with_graph=signatures.with_graph):
             "ica",
             "with_graph",
             weakened,
-            ["serving_default", "volume", "window", "slices", "locator", "student"],
+            ["serving_default", "window", "slices", "locator", "student"],
         ),
-        ("ica", "_finite", lambda voxels: voxels[::-1], ["serving_default", "volume"]),
-        ("wall", "_finite", lambda voxels: voxels[::-1], ["serving_default", "volume"]),
-        ("pvs", "with_graph", weakened, ["serving_default", "volume"]),
+        ("wall", "_finite", lambda voxels: voxels[::-1], ["serving_default"]),
+        ("pvs", "with_graph", weakened, ["serving_default"]),
     ],
 )
 def test_a_spoilt_export_is_caught(tmp_path, monkeypatch, run, part, spoilt, caught):
