@@ -18,9 +18,9 @@ from carotid_tf.imaging.read import read_labels, read_scan
 from carotid_tf.measure.overlap import dice
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.networks.fine_unet import fine_unet
+from carotid_tf.pvs.bias import bias_corrected
 from carotid_tf.pvs.cohort import FINETUNED_ON
 from carotid_tf.pvs.fits import spaces_fit
-from carotid_tf.pvs.levelling import levelled
 from carotid_tf.pvs.prepare import prepare
 from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe
@@ -35,7 +35,8 @@ def unseen_head(folder: Path, row: dict[str, str]) -> list[np.ndarray]:
     mask, truth = (read_labels(folder / row[column]).array > 0 for column in ("mask", "labels"))
     region = bounding_region(mask | truth, 4)
     return [
-        array[region] for array in (levelled(read_scan(folder / row["image"]).array, CONSTANTS), mask, truth)
+        array[region]
+        for array in (bias_corrected(read_scan(folder / row["image"]).array, CONSTANTS), mask, truth)
     ]
 
 

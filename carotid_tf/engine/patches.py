@@ -1,4 +1,4 @@
-"""Random 3D patches: warped as another body might be, and restyled as another scanner might show it."""
+"""Random 3D patches: warped as another body might be, and shown as another scanner might show it."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,13 +9,21 @@ from numpy.random import Generator
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from carotid_tf.imaging.blocks import padded_block
+from carotid_tf.imaging.fields import smooth_field
 from carotid_tf.recipes.training import Augmentation
 
-# So far below 0 that any interpolation which touches it is negative, and thus unknown too.
-UNKNOWN = -1e4
 ELASTIC_CELL_VOXELS = 12
 BIAS_CELL_VOXELS = 24
-MAX_REMAP_ROWS = 2**15 - 1
+MAX_REMAP_ROWS = 2**15 - 1  # OpenCV's limit.
+STRETCH_SHARE = 2 / 3  # Each axis's own zoom, beside the one that they share.
+# MP2RAGE turns air into bright noise: the levels that count as air, and the noise's mean and range.
+AIR_LEVELS, AIR_MEAN, AIR_SPREAD = (0.02, 0.06), 0.45, 0.9
+BLURRED_SHARE, LEAST_BLUR = 0.25, 0.4  # Most patches stay sharp, as most scans are.
+SHARPEN_VOXELS, SHARPEN_GAINS = 0.6, (0.5, 2)  # An unsharp mask, like a vendor's edge filter.
+# Where a field of view ends, and how often: the neck, the face, the top, and either side.
+CUT_DIRECTIONS = [(0, 0, -1), (0, 1, -0.5), (0, 0, 1), (1, 0, 0), (-1, 0, 0)]
+CUT_SHARES, CUT_TILT = [0.55, 0.2, 0.1, 0.075, 0.075], 0.15
 
 Patch = tuple[np.ndarray, np.ndarray]
 
@@ -38,7 +46,7 @@ def warp(
         bend = smooth_field(rng, shape, ELASTIC_CELL_VOXELS, channels=3)
         offsets = offsets + bend * (limits.elastic_voxels * rng.random())
     turn = Rotation.from_rotvec(rng.uniform(-1, 1, 3) * limits.rotation_deg, degrees=True).as_matrix()
-    zoom = np.exp(limits.zoom * (rng.uniform(-1, 1) + rng.uniform(-2 / 3, 2 / 3, 3)))
+    zoom = np.exp(limits.zoom * (rng.uniform(-1, 1) + rng.uniform(-STRETCH_SHARE, STRETCH_SHARE, 3)))
     centre_ijk = np.reshape(centre_ijk, (3, 1, 1, 1)).astype(np.float32)
     return np.tensordot((turn * zoom * flips).astype(np.float32), offsets, 1) + centre_ijk
 
@@ -51,9 +59,7 @@ def sample(array: np.ndarray, positions_ijk: np.ndarray, outside: float = 0.0) -
         axis = int(np.argmax(positions_ijk.shape[1:]))
         halves = np.array_split(positions_ijk, 2, axis + 1)
         return np.concatenate([sample(array, half, outside) for half in halves], axis)
-    block = np.full(shape, outside, np.float32)
-    start, stop = np.clip([first, first + shape], 0, array.shape)
-    block[tuple(map(slice, start - first, stop - first))] = array[tuple(map(slice, start, stop))]
+    block = padded_block(array, first, shape, outside)
     x, y, z = (
         np.float32(axis - int(low)).reshape(-1, axis.shape[-1])
         for axis, low in zip(positions_ijk, first, strict=True)
@@ -64,37 +70,25 @@ def sample(array: np.ndarray, positions_ijk: np.ndarray, outside: float = 0.0) -
     return (lower + (x - below) * (upper - lower)).reshape(positions_ijk.shape[1:])
 
 
-def restyle(rng: Generator, image: np.ndarray, target: np.ndarray, limits: Augmentation) -> Patch:
+def augment_intensity(rng: Generator, image: np.ndarray, target: np.ndarray, limits: Augmentation) -> Patch:
     """Change contrast, sharpness, noise and field of view. Intensities run from 0 to 1."""
     image = np.maximum(image, 0)
     if rng.random() < limits.noisy_air:
-        air = np.clip(2 - image / rng.uniform(0.02, 0.06), 0, 1)
-        image += air * (0.45 + rng.uniform(0, 0.9) * (rng.random(image.shape, np.float32) - 0.5) - image)
+        air = np.clip(2 - image / rng.uniform(*AIR_LEVELS), 0, 1)
+        noise = rng.uniform(0, AIR_SPREAD) * (rng.random(image.shape, np.float32) - 0.5)
+        image += air * (AIR_MEAN + noise - image)
     bias = smooth_field(rng, image.shape, BIAS_CELL_VOXELS)[0] * (limits.contrast / 2 * rng.random())
     gamma, gain = np.exp(limits.contrast * rng.uniform(-1, 1, 2)).tolist()
     image = np.exp(gamma * np.log(image + 1e-6) + bias) * gain
-    if (chance := rng.random()) < 0.25:
-        image = blur(image, limits.blur_voxels * rng.uniform(0.4, 1, 3))
-    elif chance < 0.25 + limits.sharpen:
-        image += rng.uniform(0.5, 2) * (image - blur(image, np.full(3, 0.6)))
+    if (chance := rng.random()) < BLURRED_SHARE:
+        image = blur(image, limits.blur_voxels * rng.uniform(LEAST_BLUR, 1, 3))
+    elif chance < BLURRED_SHARE + limits.sharpen:
+        image += rng.uniform(*SHARPEN_GAINS) * (image - blur(image, np.full(3, SHARPEN_VOXELS)))
     image += rng.standard_normal(image.shape, np.float32) * (limits.noise * rng.random() ** 2)
     if rng.random() < limits.cut:
         gone = _beyond_a_plane(rng, image.shape)
         image, target = np.where(gone, 0, image), np.where(gone, 0, target)
     return np.clip(image, 0, 1), target
-
-
-def smooth_field(rng: Generator, shape: Sequence[int], cell_voxels: int, channels: int = 1) -> np.ndarray:
-    """Normal noise at the corners of coarse cells, interpolated over `shape`."""
-    corners = [max(size // cell_voxels + 1, 2) for size in shape]
-    return stretch(rng.standard_normal((channels, *corners), np.float32), shape)
-
-
-def stretch(fields: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """A stack of coarse fields, interpolated so that their corners become those of `shape`."""
-    for size in shape:
-        fields = np.tensordot(fields, _ramps(size, fields.shape[1]), (1, 0))
-    return fields
 
 
 def blur(patch: np.ndarray, sigma_voxels: np.ndarray) -> np.ndarray:
@@ -106,9 +100,8 @@ def blur(patch: np.ndarray, sigma_voxels: np.ndarray) -> np.ndarray:
 
 
 def _beyond_a_plane(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """The neck or, now and then, the face, the top or one side of a patch in RAS order."""
-    towards = [(0, 0, -1), (0, 1, -0.5), (0, 0, 1), (1, 0, 0), (-1, 0, 0)]
-    normal = rng.normal(rng.choice(towards, p=[0.55, 0.2, 0.1, 0.075, 0.075]), 0.15)
+    """The voxels of a patch in RAS order that a smaller field of view would lose."""
+    normal = rng.normal(rng.choice(CUT_DIRECTIONS, p=CUT_SHARES), CUT_TILT)
     return np.tensordot(normal, _offsets(shape), 1) > rng.uniform(0, 0.5) * min(shape)
 
 
@@ -117,9 +110,3 @@ def _offsets(shape: tuple[int, ...]) -> np.ndarray:
     return np.stack(
         np.meshgrid(*(np.arange(n, dtype=np.float32) - (n - 1) / 2 for n in shape), indexing="ij")
     )
-
-
-@cache
-def _ramps(size: int, corners: int) -> np.ndarray:
-    distance = np.abs(np.linspace(0, corners - 1, size) - np.arange(corners)[:, None])
-    return np.maximum(1 - distance, 0).astype(np.float32)

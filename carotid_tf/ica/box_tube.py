@@ -9,16 +9,28 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, optimize
 from scipy.interpolate import BSpline
-from skimage.graph import route_through_array
 
 from carotid_tf.imaging.volume import LabelMap
+from carotid_tf.vessel.centerline import Centerline
+from carotid_tf.vessel.paths import cheapest_path
 from carotid_tf.vessel.polyline import evenly_spaced
 
-KNOT_MM = 2.5
+KNOT_MM = 2.5  # Close enough to follow the siphon.
 EDGE_SD_MM = 0.6  # How well a box's edge is drawn.
 BEND_SD_MM = 1.0  # The second difference between knots.
-TWIST_SD_MM = 0.6  # The third.
-STRAY_SD_MM = 3.0  # From the first guess.
+TWIST_SD_MM = 0.6  # The third difference.
+STRAY_SD_MM = 3.0  # How far the fit may stray from the first guess.
+POINTS_PER_KNOT = 5
+FIRST_MARGIN_MM = 1.0  # Between a box and its artery, until that is fitted.
+# A ball's cut ends vertically, which would stall the fit. So its slope is capped: loosely, then tightly.
+SLOPE_CAPS = (2.0, 8.0)
+OUTLIER_SDS = 2  # A box that is further off than this was a slip of the hand, and counts for less.
+MOST_STEPS = 30  # The line has settled by then.
+OUT_OF_REACH_MM = 100
+# The first guess: boxes are blurred by about a radius, so that their middles are the most inside.
+BOX_BLUR_MM = 2.0
+LEAST_INSIDE, INSIDE_POWER = 0.05, 3  # A path may leave the boxes, at a steep price.
+PATH_SMOOTHING_VOXELS = 1.5  # Takes out the staircase.
 OUTWARD = np.array([[-1, 0, 0], [0, -1, 0], [1, 0, 0], [0, 1, 0]])
 
 
@@ -35,15 +47,22 @@ def centerline_through_boxes(boxes: LabelMap, radius_mm: float) -> np.ndarray:
     spacing_mm = boxes.grid.spacing_mm
     knots = evenly_spaced(_first_guess(boxes.array > 0, spacing_mm), KNOT_MM)
     fit = _Fit(_rectangles(boxes.array > 0, spacing_mm), knots, radius_mm)
-    values = np.append(knots, 1.0)
-    for steepness in (2.0, 8.0):
+    values = np.append(knots, FIRST_MARGIN_MM)
+    for steepness in SLOPE_CAPS:
         values = optimize.least_squares(
-            fit.errors, values, fit.slopes, args=(steepness,), loss="soft_l1", f_scale=2, max_nfev=30
+            fit.errors,
+            values,
+            fit.slopes,
+            args=(steepness,),
+            loss="soft_l1",
+            f_scale=OUTLIER_SDS,
+            max_nfev=MOST_STEPS,
         ).x
     return boxes.grid.to_world(fit.points_mm(values) / spacing_mm)
 
 
 def _rectangles(boxed: np.ndarray, spacing_mm: np.ndarray) -> Rectangles:
+    """The bounds of each connected box in each slice."""
     in_plane = ndimage.generate_binary_structure(3, 1) & [False, True, False]
     found = ndimage.find_objects(ndimage.label(boxed, in_plane)[0])
     edges = np.array([[0.5 - x.start, 0.5 - y.start, x.stop - 0.5, y.stop - 0.5] for x, y, _ in found])
@@ -59,10 +78,10 @@ def _first_guess(boxed: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     for k in range(slices[0], slices[-1] + 1):
         below, above = slices[slices <= k][-1], slices[slices >= k][0]
         filled[..., k] = (boxed[..., below] * 1.0 + boxed[..., above]) / 2
-    inside = ndimage.gaussian_filter(filled, 2.0 / spacing_mm, mode="constant")
+    inside = ndimage.gaussian_filter(filled, BOX_BLUR_MM / spacing_mm, mode="constant")
     start, end = ((*np.rint(ndimage.center_of_mass(boxed[..., k])).astype(int), k) for k in slices[[0, -1]])
-    path = np.array(route_through_array(1 / (inside + 0.05) ** 3, start, end)[0]) * spacing_mm
-    return ndimage.gaussian_filter1d(path, 1.5, axis=0, mode="nearest")
+    path = cheapest_path(1 / (inside + LEAST_INSIDE) ** INSIDE_POWER, [start], [end])
+    return Centerline(path * spacing_mm).smoothed(PATH_SMOOTHING_VOXELS).points_mm
 
 
 class _Fit:
@@ -71,7 +90,9 @@ class _Fit:
     def __init__(self, rectangles: Rectangles, knots: np.ndarray, radius_mm: float) -> None:
         self.rectangles, self.radius_mm = rectangles, radius_mm
         each_knot = np.eye(count := len(knots))
-        spline = BSpline.design_matrix(np.linspace(0, count - 1, 5 * count), np.arange(-3.0, count + 3), 3)
+        spline = BSpline.design_matrix(
+            np.linspace(0, count - 1, POINTS_PER_KNOT * count), np.arange(-3.0, count + 3), 3
+        )
         # Straight ends: the knot past each end mirrors its inner neighbour.
         self.basis = spline @ np.pad(each_knot, ((1, 1), (0, 0)), "reflect", reflect_type="odd")
         bend, twist = np.diff(each_knot, 2, axis=0) / BEND_SD_MM, np.diff(each_knot, 3, axis=0) / TWIST_SD_MM
@@ -83,10 +104,12 @@ class _Fit:
         return self.basis @ values[:-1].reshape(-1, 3)
 
     def errors(self, values: np.ndarray, steepness: float) -> np.ndarray:
+        """The residuals, in standard deviations: each edge's misfit, and then the line's roughness."""
         misfit_mm = self._reach(values, steepness)[0] + values[-1] - self.rectangles.edges_mm
         return np.append(misfit_mm / EDGE_SD_MM, self.prior @ values - self.expected)
 
     def slopes(self, values: np.ndarray, steepness: float) -> np.ndarray:
+        """The Jacobian of `errors`."""
         _, point, by_height = self._reach(values, steepness)
         by_point = OUTWARD + by_height[..., None] * [0, 0, 1]
         by_knots = (self.basis[point][..., None] * by_point[..., None, :]).reshape(point.size, -1)
@@ -102,12 +125,12 @@ class _Fit:
         cosine = np.sqrt(1 - sine**2)
         cut_mm = (self.radius_mm - rise_mm * sine) / cosine
         outward_mm = OUTWARD @ points_mm.T
-        reach_mm = outward_mm + (cut_mm - 100 * self._belongs_elsewhere(outward_mm))[:, None]
+        reach_mm = outward_mm + (cut_mm - OUT_OF_REACH_MM * self._belongs_elsewhere(outward_mm))[:, None]
         point = reach_mm.argmax(axis=2)
         return reach_mm.max(axis=2), point, np.take_along_axis(-sine / cosine, point, axis=1)
 
     def _belongs_elsewhere(self, outward_mm: np.ndarray) -> np.ndarray:
-        """A bend may cross a slice twice: each point then answers to the nearer rectangle."""
+        """[rectangle, point]: whether another one in its slice is nearer, as where a bend crosses twice."""
         outside_mm = (outward_mm - self.rectangles.edges_mm[..., None]).max(axis=1)
         same_slice = self.rectangles.height_mm == self.rectangles.height_mm[:, None]
         return outside_mm > np.where(same_slice[..., None], outside_mm, np.inf).min(axis=1)

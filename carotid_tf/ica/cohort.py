@@ -18,8 +18,8 @@ from carotid_tf.vessel.sides import SIDES
 
 # Room for the locator's error and for a turned head.
 WINDOW_MARGIN_MM = np.array([6, 10, 10])
-SHORTEST_ARTERY_MM = 8
-LARGEST_EXTENT_MM = 200
+SHORTEST_ARTERY_MM = 8  # Less is a blob, and gives a tube no direction.
+LARGEST_EXTENT_MM = 200  # More than from the aortic arch to the siphon: a box has strayed.
 
 
 def check_cases(cases: Sequence[Case], problems: Problems) -> list[Grid]:
@@ -58,6 +58,7 @@ def window_for(regions: Sequence[Grid], recipe: IcaRecipe) -> list[int]:
 
 
 def _checked_region(boxes: LabelMap, case: Case) -> Grid:
+    """The region that the boxes span, if they are neither too short nor too far apart."""
     for name, label in SIDES.items():
         if label in boxes.array:
             height_mm = boxed_region(boxes.with_array(boxes.array == label)).shape[2]

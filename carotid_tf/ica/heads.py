@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from carotid_tf.annotations.boxes import read_boxes
 from carotid_tf.annotations.cohort import Case
-from carotid_tf.engine.patches import UNKNOWN
+from carotid_tf.engine.targets import UNKNOWN
 from carotid_tf.ica.box_tube import centerline_through_boxes
 from carotid_tf.ica.cohort import boxed_region
 from carotid_tf.ica.search import COARSE_MM, COARSE_OFFSET_MM, Shape, coarse_view
@@ -87,9 +87,7 @@ def fill_tubes(tubes: dict[int, Tube], grid: Grid) -> np.ndarray:
 
 
 def _grid_about(region: Grid, shape: np.ndarray) -> Grid:
-    affine = region.affine.copy()
-    affine[:3, 3] = region.to_world((region.shape - shape) // 2)
-    return Grid(tuple(shape.tolist()), affine)
+    return region.block((region.shape - shape) // 2, shape)
 
 
 def _tubes(drawn: LabelMap, image: Scan, radius_mm: float) -> dict[int, Tube]:

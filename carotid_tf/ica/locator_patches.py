@@ -6,9 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from carotid_tf.engine.patches import Patch, restyle, sample, smooth_field, warp
+from carotid_tf.engine.patches import Patch, augment_intensity, sample, warp
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.search import COARSE_MM
+from carotid_tf.imaging.fields import smooth_field
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.recipes.training import PatchLearner
@@ -41,7 +42,7 @@ class LocatorPatches:
         patch, glow = sample(image, positions), sample(self.targets[index], positions) * upright
         if not upright and rng.random() < 0.4 and len(set(patch.shape)) == 1:
             patch = patch.transpose(rng.choice(WRONG_AXES))
-        patch, glow = restyle(rng, patch, glow, limits)
+        patch, glow = augment_intensity(rng, patch, glow, limits)
         if rng.random() < STRIPPED_SHARE:
             return patch * _in_brain(rng, (positions.T - self.centres[index]) * COARSE_MM).T, glow * 0
         return patch, glow

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from carotid_tf.engine.scoped import environment_variable
+from carotid_tf.engine.targets import UNKNOWN_CLASS
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.search import axial_slices
 
@@ -15,7 +16,6 @@ with environment_variable("NO_ALBUMENTATIONS_UPDATE", "1"):  # Or the import ask
 
 LARGE_DRAWS, SMALL_DRAWS = 7, 1.3
 ANYWHERE = 0.2  # The share of crops that are not aimed at an artery.
-UNKNOWN_LEVEL = -1.0
 
 
 def draws_per_epoch(areas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -28,7 +28,7 @@ def draws_per_epoch(areas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def augmentation(seed: int) -> albumentations.Compose:
     """The paper's transformations at its probabilities."""
-    moving = {"mask_interpolation": cv2.INTER_NEAREST, "fill_mask": UNKNOWN_LEVEL}
+    moving = {"mask_interpolation": cv2.INTER_NEAREST, "fill_mask": UNKNOWN_CLASS}
     steps = [
         albumentations.Rotate(limit=15, p=0.9, **moving),
         albumentations.HorizontalFlip(p=0.5),
@@ -53,7 +53,7 @@ class SliceBatches:
         self.targets: list[np.ndarray] = []
         for head, label in zip(heads, labels, strict=True):
             inside = head.window[:2]
-            targets = np.where(head.known, label > 0.5, UNKNOWN_LEVEL).astype(np.int8)[inside]
+            targets = np.where(head.known, label > 0.5, UNKNOWN_CLASS).astype(np.int8)[inside]
             labelled = np.flatnonzero((targets > 0).any(axis=(0, 1)))
             self.images += list(axial_slices(head.image[inside], rgb)[labelled])
             self.targets += list(targets.transpose(2, 0, 1)[labelled])

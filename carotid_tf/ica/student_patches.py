@@ -7,10 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
-from carotid_tf.engine.patches import UNKNOWN, Patch, blur, restyle, sample, smooth_field, stretch, warp
+from carotid_tf.engine.patches import Patch, augment_intensity, blur, sample, warp
+from carotid_tf.engine.targets import UNKNOWN
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.search import tissue_gain
 from carotid_tf.ica.tracking import track_artery
+from carotid_tf.imaging.fields import smooth_field, stretch
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.recipes.constants import IcaConstants
@@ -53,7 +55,7 @@ class StudentPatches:
             image, target = _erase(rng, image, target)
         elif rng.random() < self.settings.repaint:
             image = _repaint(rng, image, np.maximum(target, 0))
-        return restyle(rng, image, target, self.settings.augmentation)
+        return augment_intensity(rng, image, target, self.settings.augmentation)
 
 
 def _arteries(head: Head, labels: np.ndarray, constants: IcaConstants) -> list[_LeftArtery]:

@@ -81,6 +81,5 @@ def _local_level(scan: Scan, white: np.ndarray) -> np.ndarray:
 
 
 def _padded(scan: Scan, voxels: int, mode: Literal["constant", "edge"]) -> Scan:
-    affine = scan.affine.copy()
-    affine[:3, 3] = scan.grid.to_world([-voxels] * 3)
-    return Scan(np.pad(scan.array, voxels, mode), affine)
+    array = np.pad(scan.array, voxels, mode)
+    return Scan(array, scan.grid.block([-voxels] * 3, array.shape).affine)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.interpolate import make_smoothing_spline
-from scipy.spatial import KDTree
 
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.path import middle_path
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.vessel.centerline import Centerline
 from carotid_tf.vessel.polyline import arc_length_mm, evenly_spaced
+from carotid_tf.vessel.recentre import section_moments
 from carotid_tf.vessel.sections import equal_area_diameter_mm
 
 STEP_MM = 0.5
@@ -36,7 +36,7 @@ class Calibre:
 
 
 def trace_calibre(mask: LabelMap, label: int) -> Calibre | None:
-    """The centerline of one label, or None if that is absent or too short to have a direction."""
+    """The centerline and sections of one label, or None if it is too short to have a direction."""
     part = mask.crop(bounding_region(mask.array == label))
     vessel = part.with_array(part.array == label)
     if not vessel.array.any():
@@ -45,10 +45,10 @@ def trace_calibre(mask: LabelMap, label: int) -> Calibre | None:
     length_mm = arc_length_mm(path_mm)[-1]
     if length_mm < SHORTEST_MM:
         return None
-    radius_mm = np.sqrt(len(voxels_mm) * vessel.grid.voxel_mm3 / length_mm / np.pi)
+    radius_mm = float(equal_area_diameter_mm(len(voxels_mm) * vessel.grid.voxel_mm3 / length_mm)) / 2
     eighths_mm = (np.array(list(np.ndindex(2, 2, 2))) / 2 - 0.25) @ vessel.affine[:3, :3].T
     samples_mm = (voxels_mm[:, None] + eighths_mm).reshape(-1, 3)
-    line_mm = ndimage.gaussian_filter1d(evenly_spaced(path_mm, STEP_MM), 3, axis=0, mode="nearest")
+    line_mm = Centerline(path_mm).resampled(STEP_MM).smoothed(3).points_mm
     line_mm = _trim(line_mm, radius_mm)  # The path veers to the rims of the ends.
     for _ in range(3):
         line_mm = _extend(
@@ -64,9 +64,10 @@ def _trim(line_mm: np.ndarray, by_mm: float) -> np.ndarray:
 
 def _locate(line_mm: np.ndarray, samples_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's nearest point of the line, and its distance along the line, which may be past an end."""
-    nearest = KDTree(line_mm).query(samples_mm)[1]
-    ahead_mm = np.sum((samples_mm - line_mm[nearest]) * Centerline(line_mm).tangents[nearest], axis=1)
-    return nearest, arc_length_mm(line_mm)[nearest] + ahead_mm
+    line = Centerline(line_mm)
+    nearest = line.nearest(samples_mm)[1]
+    ahead_mm = np.sum((samples_mm - line_mm[nearest]) * line.tangents[nearest], axis=1)
+    return nearest, line.along_mm[nearest] + ahead_mm
 
 
 def _centre(line_mm: np.ndarray, samples_mm: np.ndarray, reach_mm: float) -> np.ndarray:
@@ -79,8 +80,7 @@ def _centre(line_mm: np.ndarray, samples_mm: np.ndarray, reach_mm: float) -> np.
     thickness = np.maximum(1 - np.sum(offsets_mm * curvature[nearest], axis=1), 0.4)
     in_section = np.abs(along_mm - stations_mm[nearest]) < STEP_MM
     weights = (in_section & (np.linalg.norm(offsets_mm, axis=1) < reach_mm)) / thickness
-    totals = np.bincount(nearest, weights, len(line_mm)) + 0.1  # In a gap the line stays where it is.
-    shifts_mm = np.transpose([np.bincount(nearest, weights * axis, len(line_mm)) for axis in offsets_mm.T])
+    totals, shifts_mm = section_moments(Centerline(line_mm), samples_mm, nearest, weights)
     centroids_mm = line_mm + shifts_mm / totals[:, None]
     return np.transpose([_smooth(stations_mm, axis, totals, LINE_STIFFNESS_MM) for axis in centroids_mm.T])
 
@@ -108,7 +108,8 @@ def _with_sections(line_mm: np.ndarray, samples_mm: np.ndarray, vessel: LabelMap
     area_mm2 = volume_mm3 / step_mm
     gap = ndimage.binary_opening(area_mm2 == 0, np.ones(2))
     to_cut_mm = ndimage.distance_transform_edt(np.pad(~gap, 1), step_mm)[1:-1]
-    clearance_mm = to_cut_mm - np.sqrt(np.median(area_mm2[~gap]) / np.pi)  # A cut may slant by 45 degrees.
+    radius_mm = equal_area_diameter_mm(np.median(area_mm2[~gap])) / 2
+    clearance_mm = to_cut_mm - radius_mm  # A cut may slant by 45 degrees.
     steady = clearance_mm > 1 + SECTION_STIFFNESS_MM  # A spline is unsteady at the end of its data.
     if not steady.any():
         return None

@@ -1,13 +1,16 @@
 """A first, voxel-to-voxel path along the middle of a vessel."""
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from carotid_tf.imaging.volume import LabelMap
+from carotid_tf.vessel.paths import link_graph, longest_path_from
 
 LONGEST_GAP_MM = 10
+MOST_PIECES = 12  # An artery breaks into few pieces; any more are specks.
+DEPTH_POWER = 4
 
 
 def middle_path(vessel: LabelMap) -> tuple[np.ndarray, np.ndarray]:
@@ -23,24 +26,21 @@ def middle_path(vessel: LabelMap) -> tuple[np.ndarray, np.ndarray]:
     neighbours = KDTree(voxels).query_pairs(1, p=np.inf, output_type="ndarray")
     first, second = np.vstack([neighbours, _bridges(neighbours, points_mm)]).T
     step_mm = np.linalg.norm(points_mm[first] - points_mm[second], axis=1)
-    costs = _graph(first, second, step_mm / (depth_mm[first] * depth_mm[second]) ** 4, len(voxels))
+    costs = link_graph(
+        first, second, step_mm / (depth_mm[first] * depth_mm[second]) ** DEPTH_POWER, len(voxels)
+    )
     pieces = csgraph.connected_components(costs, directed=False)[1]
     joined = pieces == np.bincount(pieces).argmax()
-    one_end = _longest_from(int(np.argmax(depth_mm * joined)), costs, points_mm)[-1]
-    path_mm = points_mm[_longest_from(one_end, costs, points_mm)]
+    one_end = longest_path_from(int(np.argmax(depth_mm * joined)), costs, points_mm)[-1]
+    path_mm = points_mm[longest_path_from(one_end, costs, points_mm)]
     return (path_mm if path_mm[0, 2] < path_mm[-1, 2] else path_mm[::-1]), points_mm[joined]
-
-
-def _graph(first: np.ndarray, second: np.ndarray, weights: np.ndarray, size: int) -> sparse.csr_array:
-    return sparse.csr_array((weights, (first, second)), shape=(size, size))
 
 
 def _bridges(neighbours: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
     """For each two pieces that lie close, their nearest pair of voxels."""
-    links = _graph(neighbours[:, 0], neighbours[:, 1], np.ones(len(neighbours)), len(points_mm))
+    links = link_graph(neighbours[:, 0], neighbours[:, 1], np.ones(len(neighbours)), len(points_mm))
     pieces = csgraph.connected_components(links, directed=False)[1]
-    # An artery breaks into few pieces; any more are specks.
-    members = [np.flatnonzero(pieces == piece) for piece in np.argsort(-np.bincount(pieces))[:12]]
+    members = [np.flatnonzero(pieces == piece) for piece in np.argsort(-np.bincount(pieces))[:MOST_PIECES]]
     bridges = []
     for rank, larger in enumerate(members[:-1]):
         tree = KDTree(points_mm[larger])
@@ -49,15 +49,3 @@ def _bridges(neighbours: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
             if np.isfinite(gap_mm.min()):
                 bridges.append((larger[nearest[gap_mm.argmin()]], smaller[gap_mm.argmin()]))
     return np.array(bridges, int).reshape(-1, 2)
-
-
-def _longest_from(start: int, costs: sparse.csr_array, points_mm: np.ndarray) -> list[int]:
-    """Of the cheapest paths from `start` to every voxel, the one that is longest in mm."""
-    previous = csgraph.dijkstra(costs, directed=False, indices=start, return_predecessors=True)[1]
-    reached = np.flatnonzero(previous >= 0)
-    step_mm = np.linalg.norm(points_mm[reached] - points_mm[previous[reached]], axis=1)
-    length_mm = csgraph.dijkstra(_graph(previous[reached], reached, step_mm, len(points_mm)), indices=start)
-    path = [int(np.where(np.isfinite(length_mm), length_mm, -1).argmax())]
-    while path[-1] != start:
-        path.append(int(previous[path[-1]]))
-    return path[::-1]

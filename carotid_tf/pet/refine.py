@@ -1,10 +1,10 @@
 """Laying the mask exactly on the arteries, in the frames that show the bolus's first pass."""
 
 import numpy as np
-from nibabel.affines import apply_affine, from_matvec
+from nibabel.affines import apply_affine
 from scipy import ndimage, optimize
-from scipy.spatial.transform import Rotation
 
+from carotid_tf.imaging.motion import rigid_motion
 from carotid_tf.imaging.volume import Grid, Scan
 from carotid_tf.pet.lumen import FWHM_PER_SIGMA, Lumen
 from carotid_tf.pet.series import Series
@@ -47,8 +47,7 @@ def refine(early: Scan, lumen: Lumen, fwhm_mm: float) -> np.ndarray:
 
 def _motion(steps_mm: np.ndarray, pivot_mm: np.ndarray) -> np.ndarray:
     """Three shifts and three turns as a matrix."""
-    rotation = Rotation.from_rotvec(steps_mm[3:] / LEVER_MM).as_matrix()
-    return from_matvec(rotation, pivot_mm - rotation @ pivot_mm + steps_mm[:3])
+    return rigid_motion(steps_mm[3:] / LEVER_MM, steps_mm[:3], pivot_mm)
 
 
 def _climb(spline: Scan, points_mm: np.ndarray, pivot_mm: np.ndarray, start_mm: np.ndarray) -> np.ndarray:

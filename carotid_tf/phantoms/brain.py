@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from carotid_tf.imaging.motion import rigid_motion
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.measure.regions import labelled_points_mm
 from carotid_tf.phantoms.brain_anatomy import Anatomy
@@ -102,7 +103,4 @@ def _t2_weighted(rng: Generator, anatomy: Anatomy, lost: np.ndarray) -> np.ndarr
 
 def _movement(rng: Generator, about_mm: np.ndarray) -> np.ndarray:
     turn_deg, shift_mm = rng.uniform(-MOVEMENT, MOVEMENT, (2, 3))
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_rotvec(turn_deg, degrees=True).as_matrix()
-    matrix[:3, 3] = about_mm + shift_mm - matrix[:3, :3] @ about_mm
-    return matrix
+    return rigid_motion(np.radians(turn_deg), shift_mm, about_mm)

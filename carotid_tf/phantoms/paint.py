@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 
+from carotid_tf.imaging.fields import interpolated_noise
 from carotid_tf.imaging.volume import Grid
 
 
@@ -14,9 +14,7 @@ def paint(tissue: np.ndarray, share: np.ndarray, signal: np.ndarray | float) -> 
 def blobs(rng: Generator, grid: Grid, size_mm: float | tuple[float, float, float]) -> np.ndarray:
     """Smooth noise of unit spread, whose lumps are about `size_mm` across."""
     cells = np.ceil(np.array(grid.shape) * grid.spacing_mm / size_mm).astype(int) + 1
-    field = rng.standard_normal(cells, np.float32)
-    for count, size in zip(cells, grid.shape, strict=True):
-        field = np.tensordot(field, ndimage.zoom(np.eye(count, dtype=np.float32), (1, size / count)), (0, 0))
+    field = interpolated_noise(rng, cells.tolist(), grid.shape, order=3)[0]
     return field / field.std()
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, signal
-from scipy.spatial.transform import Rotation
 from skimage.filters import threshold_otsu
 from skimage.morphology import ball
 
 from carotid_tf.errors import CarotidError
+from carotid_tf.imaging.motion import rigid_motion
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.measure.calibre import Calibre, trace_calibre
@@ -69,10 +69,7 @@ def _motion(
     random: np.random.Generator, shift_mm: float, turn_degrees: float, pivot_mm: np.ndarray
 ) -> np.ndarray:
     direction, axis = (vector / np.linalg.norm(vector) for vector in random.normal(size=(2, 3)))
-    motion = np.eye(4)
-    motion[:3, :3] = Rotation.from_rotvec(axis * turn_degrees, degrees=True).as_matrix()
-    motion[:3, 3] = pivot_mm - motion[:3, :3] @ pivot_mm + direction * shift_mm
-    return motion
+    return rigid_motion(axis * np.radians(turn_degrees), direction * shift_mm, pivot_mm)
 
 
 def _curves() -> dict[str, np.ndarray]:

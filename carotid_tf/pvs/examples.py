@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from carotid_tf.engine.patches import Patch, restyle
+from carotid_tf.engine.patches import Patch, augment_intensity
 from carotid_tf.errors import CarotidError
 from carotid_tf.files import atomic
+from carotid_tf.imaging.blocks import padded_block
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
-from carotid_tf.pvs.levelling import levelled
+from carotid_tf.pvs.bias import bias_corrected
 from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import Restyling
 from carotid_tf.recipes.training import Augmentation
@@ -26,7 +27,7 @@ TURNS = [(0, (0, 1)), *((turns, plane) for turns in (1, -1) for plane in ((0, 1)
 
 def write_example(image: Scan, labels: LabelMap, constants: PvsConstants, folder: Path) -> None:
     """`image` is on the network's grid."""
-    grey = levelled(image.array, constants)
+    grey = bias_corrected(image.array, constants)
     target = resample(Scan((labels.array > 0).astype(np.float32), labels.affine), image.grid).array
     if not target.any():
         raise CarotidError("has no spaces to learn from")
@@ -44,7 +45,7 @@ def write_example(image: Scan, labels: LabelMap, constants: PvsConstants, folder
 
 
 @dataclass(frozen=True)
-class Patches:
+class PvsPatches:
     """Draws a cube from a random example, as it is or turned by 90 degrees either way about one axis."""
 
     examples: Sequence[Path]
@@ -56,10 +57,9 @@ class Patches:
         centres, volumes = (np.load(folder / name, mmap_mode="r") for name in ("centres.npy", "volumes.npy"))
         corner = centres[rng.integers(len(centres))] - rng.integers(self.side, size=3)
         corner = np.clip(corner, 0, np.maximum(np.subtract(volumes.shape[1:], self.side), 0))
-        cubes = volumes[:, *map(slice, corner, corner + self.side)] / np.float32(255)
-        cubes = np.pad(cubes, [(0, 0), *((0, self.side - size) for size in cubes.shape[1:])])
+        cubes = padded_block(volumes, corner, [self.side] * 3) / 255
         turn = TURNS[rng.integers(len(TURNS))]
         image, target = (np.rot90(cube, *turn) for cube in cubes)
         if self.restyling:
-            return restyle(rng, image, target, Augmentation(**self.restyling.model_dump()))
+            return augment_intensity(rng, image, target, Augmentation(**self.restyling.model_dump()))
         return image, target

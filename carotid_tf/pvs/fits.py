@@ -14,7 +14,7 @@ from carotid_tf.networks.fine_unet import fine_unet
 from carotid_tf.networks.focal import focal_loss
 from carotid_tf.networks.losses import dice_loss
 from carotid_tf.networks.sc_gan import discriminator, generator
-from carotid_tf.pvs.examples import Patches
+from carotid_tf.pvs.examples import PvsPatches
 from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import Loss, PvsRecipe
 
@@ -30,7 +30,7 @@ def spaces_fit(
     return Fit(
         folder,
         partial(_network, recipe, constants),
-        partial(random_batch, Patches(examples, recipe.patch, recipe.restyling), count, recipe.seed),
+        partial(random_batch, PvsPatches(examples, recipe.patch, recipe.restyling), count, recipe.seed),
         None if recipe.sc_gan else partial(_mask_loss, recipe.loss),
         recipe.training,
         recipe.seed,

@@ -12,7 +12,7 @@ from carotid_tf.engine.weights import load_weights
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.networks.fine_unet import fine_unet
 from carotid_tf.networks.sc_gan import generator
-from carotid_tf.pvs.levelling import levelled
+from carotid_tf.pvs.bias import bias_corrected
 from carotid_tf.recipes.constants import PvsConstants
 from carotid_tf.recipes.pvs import PvsRecipe
 
@@ -33,12 +33,15 @@ class PvsModel:
 
     def of_volume(self, volume: Any, xp: Any = np, tile: Tiler = tiled) -> Any:
         """The probabilities [x, y, z, 1] of every voxel. An export passes `keras.ops` and its tiler."""
-        image = levelled(volume, self.constants, xp)[..., None]
+        image = bias_corrected(volume, self.constants, xp)[..., None]
         return tile(partial(self.predictor, xp=xp), image, (self.window,) * 3, self.overlap)
 
     def __call__(self, head: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The probabilities in and around the `wanted` voxels, in bounded memory."""
         region = bounding_region(wanted, self.constants.context_voxels)
-        image, found = levelled(head, self.constants)[region][..., None], np.zeros(head.shape, np.float32)
+        image, found = (
+            bias_corrected(head, self.constants)[region][..., None],
+            np.zeros(head.shape, np.float32),
+        )
         found[region] = tiled(self.predictor, image, (self.window,) * 3, self.overlap, wanted[region])[..., 0]
         return found

@@ -58,8 +58,7 @@ def read_marked(path: Path) -> LabelMap:
 
 
 def require_overlap(mask: LabelMap, mask_name: str | Path, grid: Grid, scan_name: str | Path) -> None:
-    voxels = grid.to_voxel(labelled_points_mm(mask)[::7])
-    inside = np.mean(((voxels >= -0.5) & (voxels <= np.array(grid.shape) - 0.5)).all(axis=1))
+    inside = grid.contains(labelled_points_mm(mask)[::7]).mean()
     if inside < LEAST_OVERLAP:
         raise CarotidError(
             f"{scan_name} and {mask_name} do not overlap: by their headers, the image covers only "

@@ -20,25 +20,12 @@ class CheapestPaths:
         until_ijk: ArrayLike | None = None,
         spacing: ArrayLike = (1, 1, 1),
     ) -> None:
-        self._spacing = np.asarray(spacing, float)
-        self._search = MCP_Geometric(costs, sampling=tuple(self._spacing))
-        self.totals, self._steps = self._search.find_costs(starts_ijk, until_ijk, find_all_ends=False)
+        self._search = MCP_Geometric(costs, sampling=tuple(np.asarray(spacing, float)))
+        self.totals, _ = self._search.find_costs(starts_ijk, until_ijk, find_all_ends=False)
 
     def to(self, end_ijk: ArrayLike) -> np.ndarray:
         """The voxels of the path, from its start."""
         return np.array(self._search.traceback(end_ijk))
-
-    def longest(self) -> np.ndarray:
-        """Of all the paths, the one that covers the greatest distance."""
-        voxels = np.argwhere(np.isfinite(self.totals))
-        taken = self._steps[tuple(voxels.T)]
-        steps = np.asarray(self._search.offsets)[taken] * (taken >= 0)[:, None]
-        numbers = np.zeros(self.totals.shape, int)
-        numbers[tuple(voxels.T)] = own = np.arange(len(voxels))
-        links = numbers[tuple((voxels - steps).T)], own
-        tree = sparse.csr_array((np.linalg.norm(steps * self._spacing, axis=1), links), (len(own),) * 2)
-        lengths = csgraph.dijkstra(tree, indices=np.flatnonzero(taken < 0), min_only=True)
-        return self.to(voxels[lengths.argmax()])
 
 
 def cheapest_path(costs: np.ndarray, starts_ijk: ArrayLike, ends_ijk: ArrayLike) -> np.ndarray:
@@ -46,3 +33,25 @@ def cheapest_path(costs: np.ndarray, starts_ijk: ArrayLike, ends_ijk: ArrayLike)
     ends_ijk = np.asarray(ends_ijk)
     paths = CheapestPaths(costs, starts_ijk, ends_ijk)
     return paths.to(ends_ijk[paths.totals[tuple(ends_ijk.T)].argmin()])
+
+
+def longest_path_from(start: int, costs: sparse.csr_array, points_mm: np.ndarray) -> list[int]:
+    """Of the cheapest paths from `start` to every voxel, the one that is longest in mm.
+
+    The costs belong to links and not to voxels, so that a link may jump a gap.
+    """
+    previous = csgraph.dijkstra(costs, directed=False, indices=start, return_predecessors=True)[1]
+    reached = np.flatnonzero(previous >= 0)
+    step_mm = np.linalg.norm(points_mm[reached] - points_mm[previous[reached]], axis=1)
+    length_mm = csgraph.dijkstra(
+        link_graph(previous[reached], reached, step_mm, len(points_mm)), indices=start
+    )
+    path = [int(np.where(np.isfinite(length_mm), length_mm, -1).argmax())]
+    while path[-1] != start:
+        path.append(int(previous[path[-1]]))
+    return path[::-1]
+
+
+def link_graph(first: np.ndarray, second: np.ndarray, weights: np.ndarray, size: int) -> sparse.csr_array:
+    """The graph of `size` points in which each of `first` is linked to its `second`."""
+    return sparse.csr_array((weights, (first, second)), shape=(size, size))

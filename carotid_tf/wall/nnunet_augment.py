@@ -10,12 +10,14 @@ FOREGROUND = 0.5  # At its batch size of 2, one patch must hold some.
 
 
 def warp_limits(rng: Generator) -> Augmentation | None:
+    """A turn and a zoom, each at nnU-Net's chance and range, or None for neither."""
     turned, zoomed = rng.random(2) < 0.2
     limits = Augmentation(rotation_deg=30.0 * turned, zoom=0.25 * zoomed, elastic_voxels=0)
     return limits if turned or zoomed else None
 
 
-def restyle(rng: Generator, image: np.ndarray) -> np.ndarray:
+def with_nnunet_intensities(rng: Generator, image: np.ndarray) -> np.ndarray:
+    """Noise, blur, brightness, contrast, low resolution and two gammas, at nnU-Net's chances and ranges."""
     if rng.random() < 0.1:
         image = image + rng.standard_normal(image.shape, np.float32) * rng.uniform(0, 0.1) ** 0.5
     if rng.random() < 0.1:
@@ -37,6 +39,6 @@ def restyle(rng: Generator, image: np.ndarray) -> np.ndarray:
 
 
 def _gamma(image: np.ndarray, power: float) -> np.ndarray:
-    """It keeps the mean and the spread."""
+    """A gamma curve that keeps the mean and the spread."""
     bent = (image - image.min()) ** power
     return (bent - bent.mean()) / (bent.std() + 1e-7) * image.std() + image.mean()

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from carotid_tf.engine.patches import UNKNOWN, Patch, restyle, sample, warp
+from carotid_tf.engine.patches import Patch, augment_intensity, sample, warp
+from carotid_tf.engine.targets import UNKNOWN, UNKNOWN_BYTE, UNKNOWN_CLASS, packed, unpacked
 from carotid_tf.files import atomic
+from carotid_tf.imaging.blocks import padded_block
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.measure.wall import WALL, Wall
@@ -19,9 +21,9 @@ from carotid_tf.recipes.wall import VolumeLearner
 from carotid_tf.wall import nnunet_augment
 from carotid_tf.wall.repaint import repaint
 
-UNKNOWN_BYTE, INSIDE_BYTE = 255, 254
-CENTRES = 5000
-ON_WALL_SHARE = 0.85
+CENTRES = 5000  # Places for patches that a scan keeps: more than a fit draws from it.
+THICKNESS_POWER = 4  # A plaque twice as thick is drawn 16 times as often.
+ON_WALL_SHARE = 0.85  # The rest show the veins and the airway, which must be left alone.
 WARPED_SHARE = 0.5  # Warping blurs, so half of the patches stay as sharp as a scan that is to be segmented.
 
 
@@ -37,7 +39,7 @@ class Stack:
     @classmethod
     def write(cls, path: Path, image: Scan, labels: LabelMap, unknown: np.ndarray) -> Self:
         wall = Wall.from_labels(labels).on(image.grid)
-        fields = np.where(unknown, UNKNOWN_BYTE, np.rint(np.stack([wall.inner, wall.outer]) * INSIDE_BYTE))
+        fields = packed(np.where(unknown, UNKNOWN, np.stack([wall.inner, wall.outer])))
         with atomic(path) as draft:
             np.save(draft, np.stack([image.array, *fields]).astype(np.uint8, order="C"))
         centres_ijk = _patch_centres((wall.labels.array == WALL) & ~unknown)
@@ -67,24 +69,20 @@ class Stack:
 def _patch_centres(wall: np.ndarray) -> np.ndarray:
     """Voxels of the wall, most of them where it is thick: plaque is rare, and the hardest part to learn."""
     region = bounding_region(wall, margin=1)
-    weights = ndimage.distance_transform_edt(wall[region]).ravel() ** 4 + 1e-9
+    weights = ndimage.distance_transform_edt(wall[region]).ravel() ** THICKNESS_POWER + 1e-9
     picks = np.searchsorted(np.cumsum(weights), (np.arange(CENTRES) + 0.5) * weights.sum() / CENTRES)
     return np.transpose(np.unravel_index(picks, wall[region].shape)) + [axis.start for axis in region]
 
 
 def _block(layers: np.ndarray, first: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """As floats. Beyond the scan the image is black, as a network's padding is, and nothing is known."""
-    start, stop = np.clip([first, first + shape], 0, layers.shape[1:])
-    block = np.zeros((3, *shape), np.float32)
-    block[1:] = UNKNOWN_BYTE
-    if (stop > start).all():
-        block[:, *map(slice, start - first, stop - first)] = layers[:, *map(slice, start, stop)]
-    block[1:] = np.where(block[1:] == UNKNOWN_BYTE, UNKNOWN, block[1:] / INSIDE_BYTE)
-    return block
+    """A block of a stack, as floats. Beyond the scan the image is black, and nothing is known."""
+    image = padded_block(layers[:1], first, shape)
+    fields = padded_block(layers[1:], first, shape, outside=UNKNOWN_BYTE)
+    return np.concatenate([image, unpacked(fields)])
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class WallPatches:
     stacks: Sequence[Stack]
     learner: VolumeLearner
 
@@ -96,15 +94,15 @@ class Patches:
         if image.shape[0] == image.shape[1] and rng.random() < 0.5:
             image, fields = image.swapaxes(0, 1), fields.swapaxes(0, 1)
         image = repaint(rng, image / 255, fields[..., 0], fields[..., 1], self.learner.spacing_mm)
-        return restyle(rng, image, fields, limits)
+        return augment_intensity(rng, image, fields, limits)
 
     def for_nnunet(self, rng: Generator) -> Patch:
-        """Z-scores, and each voxel's class or -1."""
+        """Z-scores, and each voxel's class."""
         stack, on_wall = self._any(rng), rng.random() < nnunet_augment.FOREGROUND
         image, fields = stack.cut(rng, self.learner.patch, on_wall, nnunet_augment.warp_limits(rng))
         classes = Wall(fields[..., 0], fields[..., 1], np.eye(4)).labels.array.astype(np.int8)
-        image = nnunet_augment.restyle(rng, (image - stack.mean) / stack.spread)
-        return image, np.where(fields[..., 0] < 0, -1, classes)
+        image = nnunet_augment.with_nnunet_intensities(rng, (image - stack.mean) / stack.spread)
+        return image, np.where(fields[..., 0] < 0, UNKNOWN_CLASS, classes)
 
     def _any(self, rng: Generator) -> Stack:
         return self.stacks[int(rng.integers(len(self.stacks)))]

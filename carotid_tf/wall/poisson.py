@@ -9,7 +9,9 @@ from scipy import fft, ndimage
 
 from carotid_tf.imaging.volume import Grid
 
-NORMAL_PASSES = 2
+NORMAL_PASSES = 2  # The first solution's slopes are already close to the surface's.
+GAP_SIGMAS, LEAST_SIGMA_VOXELS = 0.6, 1.2  # A blur that is just enough to bridge the gap between contours.
+FAR_DENSITY = 0.003  # Of the greatest. Where points are sparser, the level is that of the whole surface.
 
 
 def inside_field(points_mm: np.ndarray, normals: np.ndarray, grid: Grid, gap_mm: float) -> np.ndarray:
@@ -20,7 +22,7 @@ def inside_field(points_mm: np.ndarray, normals: np.ndarray, grid: Grid, gap_mm:
     """
     points_ijk = grid.to_voxel(points_mm).T
     normals_ijk = (normals @ grid.affine[:3, :3] / grid.spacing_mm).T
-    sigma = max(0.6 * gap_mm / grid.spacing_mm[0], 1.2)  # In voxels: enough to bridge the gap.
+    sigma = max(GAP_SIGMAS * gap_mm / grid.spacing_mm[0], LEAST_SIGMA_VOXELS)
     density = ndimage.gaussian_filter(_splat(points_ijk, 1.0, grid), sigma)
     areas = 1 / (np.sqrt(2 * np.pi) * sigma * _at(density, points_ijk))
     for _ in range(NORMAL_PASSES):
@@ -32,6 +34,7 @@ def inside_field(points_mm: np.ndarray, normals: np.ndarray, grid: Grid, gap_mm:
 
 
 def _solve(gradient: list[np.ndarray], sigma: float) -> np.ndarray:
+    """The smoothed field whose gradient is nearest to the given one."""
     divergence = sum(np.gradient(part, axis=axis) for axis, part in enumerate(gradient))
     waves = np.ix_(*(np.linspace(0, np.pi, size, False, dtype=np.float32) for size in gradient[0].shape))
     laplacian = sum(2 * np.cos(wave) - 2 for wave in waves) - np.float32(1e-9)
@@ -44,7 +47,7 @@ def _level(
     field: np.ndarray, points_ijk: np.ndarray, density: np.ndarray, sigma: float, grid: Grid
 ) -> np.ndarray:
     """The field's mean at the nearby points, so that the surface follows them even at an open end."""
-    values, far = _at(field, points_ijk), np.float32(0.003 * density.max())
+    values, far = _at(field, points_ijk), np.float32(FAR_DENSITY * density.max())
     nearby = ndimage.gaussian_filter(_splat(points_ijk, values, grid), sigma)
     return (nearby + far * np.median(values)) / (density + far)
 

@@ -19,8 +19,8 @@ from carotid_tf.wall.stations import Station, stations
 # For each (centre, normal), the wall that a scan shows in that plane.
 Contourer = Callable[[Scan, Sequence[tuple[np.ndarray, np.ndarray]]], list[Wall]]
 
-MARGIN_MM = 20
-SOLVER_MARGIN_MM = 2.5
+MARGIN_MM = 20  # Round the centerline, so that the network learns the neighbours too.
+SOLVER_MARGIN_MM = 2.5  # Room for the field to fall to 0 outside the surface.
 SEAM_MM = 1.2  # Two arteries' walls that come this close are one.
 
 
@@ -38,6 +38,7 @@ def pseudo_labels(
 
 
 def _sections(scan: Scan, root: Branch, contourer: Contourer, settings: PseudoLabels) -> Iterator[Wall]:
+    """The 2D network's wall at each station where it finds one."""
     planes = list(stations(root, settings))
     found = iter(contourer(scan, [(at, plane.normal) for plane in planes for at in plane.centres_mm]))
     for station in planes:
@@ -58,6 +59,7 @@ def _joined(vessels: list[Wall], station: Station) -> Wall:
 
 
 def _reconstruct(sections: list[Wall], grid: Grid, gap_mm: float) -> Wall:
+    """The inner and the outer surface through the sections' contours."""
     inner = _oriented_points([(section.inner, section.grid) for section in sections], grid)
     outer = _oriented_points([(section.outer, section.grid) for section in sections], grid)
     own = grid.crop(grid.around(outer[0], SOLVER_MARGIN_MM))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from carotid_tf.engine.patches import smooth_field
+from carotid_tf.imaging.fields import smooth_field
 from carotid_tf.imaging.resample import resample
 from carotid_tf.measure.sections import fill_contours
 from carotid_tf.recipes.wall import SectionLearner
@@ -15,13 +15,14 @@ from carotid_tf.vessel.sections import plane
 from carotid_tf.wall.cohort import Annotated
 from carotid_tf.wall.repaint import repaint
 
-STORED_PIXEL_MM = 0.2
-STORED_PIXELS = 160
+STORED_PIXEL_MM, STORED_PIXELS = 0.2, 160  # Fine and wide enough to be turned and zoomed.
 EDGE_PIXELS = 2  # A soft edge lets the network place a contour between pixels.
-SHIFT_MM = 0.7
+SHIFT_MM = 0.7  # About how far a drawn centerline is off.
 ZOOM, STRETCH = 0.15, 0.2  # A stretched artery looks like one that is about to divide.
-BEND_MM, BEND_CELL_MM = 0.6, 5
-CONTRAST = 0.3
+BEND_MM, BEND_CELL_MM = 0.6, 5  # An elastic warp, as no artery is quite round.
+CONTRAST = 0.3  # The logarithm of the greatest gamma.
+BIAS_CELLS = 3  # Across a section: a surface coil's fall-off.
+NOISE_GRAIN_MM = 0.3  # Half a scan's voxel.
 NOISE = 0.15  # Of the mean intensity.
 
 
@@ -47,6 +48,7 @@ class SectionBatches:
         return standardised(batch[..., :1]), batch[..., 1:]
 
     def _cut(self, annotated: Annotated) -> list[np.ndarray]:
+        """[image, inner field, outer field] for each of a scan's sections."""
         scan, cutouts = annotated.scan(), []
         for section in annotated.sections:
             grid = plane(section.centre_mm, section.normal, STORED_PIXELS, STORED_PIXEL_MM)
@@ -59,15 +61,20 @@ class SectionBatches:
         return cutouts
 
     def _draw(self, rng: Generator) -> np.ndarray:
+        """A random section after augmentation."""
         positions = self._positions(rng)
         image, inner, outer = (
             ndimage.map_coordinates(layer, positions, order=1, mode="nearest")
             for layer in self.cutouts[rng.integers(len(self.cutouts))].astype(np.float32)
         )
         image = repaint(rng, image, inner, outer, self.learner.pixel_mm)
-        bias = smooth_field(rng, image.shape, self.learner.pixels // 3)[0] * (CONTRAST / 2 * rng.random())
+        bias = smooth_field(rng, image.shape, self.learner.pixels // BIAS_CELLS)[0] * (
+            CONTRAST / 2 * rng.random()
+        )
         image = image ** math.exp(CONTRAST * rng.uniform(-1, 1)) * np.exp(bias)
-        noise = ndimage.gaussian_filter(rng.standard_normal(image.shape), 0.3 / self.learner.pixel_mm)
+        noise = ndimage.gaussian_filter(
+            rng.standard_normal(image.shape), NOISE_GRAIN_MM / self.learner.pixel_mm
+        )
         image += noise / noise.std() * NOISE * rng.random()
         return np.stack([image, inner, outer], axis=-1)
 

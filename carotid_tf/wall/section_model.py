@@ -27,6 +27,7 @@ MIRRORINGS = ((), (1,), (2,), (1, 2))
 
 
 def section_fit(folder: Path, cohort: Sequence[Annotated], learner: SectionLearner, seed: int) -> Fit:
+    """The training of the 2D network on a cohort's contoured sections."""
     batches = SectionBatches(cohort, learner, seed)
     return Fit(
         folder,
@@ -61,5 +62,5 @@ def _generator(learner: SectionLearner) -> keras.Model:
 
 
 def _adversarial(learner: SectionLearner) -> keras.Model:
-    judge = patch_discriminator(channels=3)
-    return Adversarial(_generator(learner), judge, dice_and_cross_entropy, learner.adversarial_weight)
+    discriminator = patch_discriminator(channels=3)
+    return Adversarial(_generator(learner), discriminator, dice_and_cross_entropy, learner.adversarial_weight)

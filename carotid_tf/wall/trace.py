@@ -79,13 +79,11 @@ def stenosis(artery: Wall) -> Stenosis | None:
     if tree is None or not tree.children or tree.children[0].length_mm < SHORTEST_INTERNAL_MM:
         return None
     internal = tree.children[0]
-    distal_mm = _distal_diameter_mm(artery, internal)
-    proximal_mm = diameters_mm(artery, internal)[internal.along_mm < internal.length_mm - DISTAL_MM / 2]
-    return (
-        Stenosis(float(ndimage.median_filter(proximal_mm, MEDIAN_POINTS).min()), distal_mm)
-        if distal_mm
-        else None
-    )
+    along_mm, calibre_mm = internal.along_mm, diameters_mm(artery, internal)
+    distal_mm = float(np.median(calibre_mm[along_mm >= internal.length_mm - DISTAL_MM]))
+    proximal_mm = calibre_mm[along_mm < internal.length_mm - DISTAL_MM / 2]
+    narrowest_mm = float(ndimage.median_filter(proximal_mm, MEDIAN_POINTS).min())
+    return Stenosis(narrowest_mm, distal_mm) if distal_mm else None
 
 
 def _distal_diameter_mm(artery: Wall, branch: Branch) -> float:

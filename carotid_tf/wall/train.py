@@ -23,7 +23,7 @@ from carotid_tf.wall import nnunet_dataset
 from carotid_tf.wall.arteries import find_walls, mask_of
 from carotid_tf.wall.cohort import Annotated, network_image
 from carotid_tf.wall.model import CLASSES, WallModel
-from carotid_tf.wall.patches import Patches, Stack
+from carotid_tf.wall.patches import Stack, WallPatches
 from carotid_tf.wall.pseudo_labels import pseudo_labels
 from carotid_tf.wall.scores import SectionScore, score_sections, summary
 from carotid_tf.wall.section_model import SectionModel, section_fit
@@ -83,7 +83,7 @@ class WallTraining:
 
     def _volume_fit(self, index: int, stacks: Sequence[Stack]) -> Fit:
         learner, folder, seed = self.recipe.volume, self.run.path / f"fold_{index}", self.recipe.seed + index
-        patches = Patches(stacks, learner)
+        patches = WallPatches(stacks, learner)
         if learner.network == "light":
             return patch_fit(folder, patches.for_light_unet, learner, seed, classes=2)
         batches = partial(random_batch, patches.for_nnunet, learner.training.batch_size, seed)

@@ -7,11 +7,11 @@ from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap
 from carotid_tf.vessel.tree import VesselTree
 
-COARSE_MM = 1.2
+COARSE_MM = 1.2  # The border of the unknown need not be exact.
 SHORT_OF_END_MM = 1.2  # A reconstructed surface is least exact at its open end.
-ARTERY_REACH_MM = 7
-CONE_MOUTH_MM = 8
-SIDES_APART_MM = 20
+ARTERY_REACH_MM = 7  # From a centerline to the outside of a diseased bulb.
+CONE_MOUTH_MM = 8  # Wider than the artery, which may turn any way from there.
+SIDES_APART_MM = 20  # The two carotids lie farther apart, and one's branches closer.
 
 
 def unknown_voxels(centerline: VesselTree, grid: Grid) -> np.ndarray:

@@ -8,8 +8,8 @@ from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.clusters import describe_clusters, summarise_clusters
 from carotid_tf.measure.overlap import dice
-from carotid_tf.pvs.examples import Patches, write_example
-from carotid_tf.pvs.levelling import levelled
+from carotid_tf.pvs.bias import bias_corrected
+from carotid_tf.pvs.examples import PvsPatches, write_example
 from carotid_tf.pvs.regions import read_regions
 from carotid_tf.pvs.targets import enhanced_contrast, make_pretext
 from carotid_tf.recipes.constants import PvsConstants
@@ -56,7 +56,12 @@ def test_levelling_undoes_scale_and_drift_and_ignores_a_hot_voxel(head):
     white = resample(mask, t1.grid).array > 0
     changed = t1.array * np.linspace(0.8e-6, 1.2e-6, len(t1.array))[:, None, None]
     changed[0, 0, 0] = 1e6
-    assert np.abs(levelled(changed, PvsConstants()) - levelled(t1.array, PvsConstants()))[white].mean() < 0.01
+    assert (
+        np.abs(bias_corrected(changed, PvsConstants()) - bias_corrected(t1.array, PvsConstants()))[
+            white
+        ].mean()
+        < 0.01
+    )
 
 
 def test_patches_turn_image_and_target_together_in_seven_ways(tmp_path):
@@ -65,7 +70,7 @@ def test_patches_turn_image_and_target_together_in_seven_ways(tmp_path):
     write_example(Scan(image, np.eye(4)), LabelMap(labels, np.eye(4)), PvsConstants(), tmp_path / "example")
     rng, places = np.random.default_rng(0), set()
     for _ in range(80):
-        patch, target = Patches([tmp_path / "example"], 6, None)(rng)
+        patch, target = PvsPatches([tmp_path / "example"], 6, None)(rng)
         np.testing.assert_array_equal((patch > 0) & (patch < 0.3), target == 1)
         places.add(target.argmax())
     assert len(places) == 7

@@ -175,6 +175,6 @@ def test_the_papers_learning_rate_falls_as_nnunets_does():
 def test_nnunets_restyling_changes_some_patches_and_keeps_their_picture():
     rng = np.random.default_rng(0)
     image = np.sin(np.indices((12, 12, 12)).sum(axis=0) / 4).astype("f4")
-    restyled = [nnunet_augment.restyle(rng, image) for _ in range(60)]
+    restyled = [nnunet_augment.with_nnunet_intensities(rng, image) for _ in range(60)]
     assert 25 < sum(not np.array_equal(each, image) for each in restyled) < 55
     assert min(np.corrcoef(each.ravel(), image.ravel())[0, 1] for each in restyled) > 0.85

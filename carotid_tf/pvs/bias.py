@@ -1,4 +1,4 @@
-"""What the network sees: brightness relative to the tissue around, alike for any scanner and for T1w/T2w.
+"""Bias correction: brightness relative to the tissue around, alike for any scanner and for T1w/T2w.
 
 `xp` is NumPy or `keras.ops`, so that the exported graph runs this same code.
 """
@@ -11,7 +11,7 @@ from carotid_tf.imaging.intensity import grey_range
 from carotid_tf.recipes.constants import PvsConstants
 
 
-def levelled(volume: Any, constants: PvsConstants, xp: Any = np) -> Any:
+def bias_corrected(volume: Any, constants: PvsConstants, xp: Any = np) -> Any:
     """From 0 to 1, with white matter at about 0.5."""
     step, reach = constants.level_step_voxels, constants.level_reach_steps
     white = xp.maximum(grey_range(volume, xp)[1], 1e-30)
