@@ -25,7 +25,7 @@ class CarotidModel:
         self.window = tuple(run.entry("window", list))
         self.locator = adapt(light_predictor(self.recipe.locator.widths, run.model / "locator.npz"))
         student = self.recipe.student
-        self.student = student and adapt(light_predictor(student.widths, run.model / "student.npz"))
+        self.student = adapt(light_predictor(student.widths, run.model / "student.npz")) if student else None
 
     @cached_property
     def ensemble(self) -> Predictor:
