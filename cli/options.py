@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,26 @@ participant_labels = click.option(
 
 def out(metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option("-o", "--out", metavar=metavar, required=True, type=PATH, help=text)
+
+
+def model_or_server(text: str, required: bool = True) -> Callable[[Any], Any]:
+    """--model, which `text` explains, and --server. Only one may be given."""
+    model = click.option("--model", metavar="RUN|EXPORT", help=text)
+    text = "Ask this TF Serving: http://HOST:8501 or grpc://HOST:8500."
+    server = click.option("--server", metavar="URL", help=text)
+
+    def decorate(command: Callable[..., None]) -> Any:
+        @wraps(command)
+        def checked(**settings: Any) -> None:
+            if settings["model"] and settings["server"]:
+                raise click.UsageError("give --model or --server, not both")
+            if required and not (settings["model"] or settings["server"]):
+                raise click.UsageError("give --model or --server")
+            command(**settings)
+
+        return model(server(checked))
+
+    return decorate
 
 
 def recipe(command: Any) -> Any:

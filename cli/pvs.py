@@ -50,7 +50,7 @@ def finetune(cohort: Path, out: Path, **settings: Any) -> None:
 @pvs.command()
 @click.argument("scans", metavar="SCAN...", nargs=-1, required=True, type=options.PATH)
 @options.out("DIR", "Folder for the masks and tables.")
-@click.option("--model", metavar="RUN", required=True, help="A run of `pvs finetune`.")
+@options.model_or_server("A run of `pvs finetune`, or its export.")
 @click.option(
     "--mask",
     metavar="MASK",

@@ -9,10 +9,7 @@ from carotid_tf.cli import options
 @click.command()
 @click.argument("scans", metavar="SCAN...", nargs=-1, required=True, type=options.PATH)
 @options.out("DIR", "Folder for the masks.")
-@click.option(
-    "--model", metavar="RUN|EXPORT", help="A run folder or an export.  [default: the bundled model]"
-)
-@click.option("--server", metavar="URL", help="Ask this TF Serving: http://HOST:8501 or grpc://HOST:8500.")
+@options.model_or_server("A run folder or an export.  [default: the bundled model]", required=False)
 @click.option("--probabilities", is_flag=True, help="Also write NAME_probseg.nii.gz.")
 @click.option("--boxes", is_flag=True, help="Also write NAME_boxes.nii.gz, to correct and train on.")
 @options.report
@@ -25,8 +22,6 @@ def segment(scans: tuple[Path, ...], out: Path, **settings: Any) -> None:
     A SCAN is a file, a DICOM folder, a folder of scans or a BIDS dataset. Each gets NAME_dseg.nii.gz
     (1 left, 2 right) and a JSON sidecar. Scans that are already done are skipped.
     """
-    if settings["model"] and settings["server"]:
-        raise click.UsageError("give --model or --server, not both")
     from carotid_tf.api.segment import segment
 
     options.end_batch(segment(scans, out, **settings))

@@ -30,7 +30,7 @@ def train(cohort: Path, out: Path, **settings: Any) -> None:
 
 @wall.command()
 @click.argument("scans", metavar="SCAN...", nargs=-1, required=True, type=options.PATH)
-@click.option("--model", metavar="RUN", required=True, type=options.PATH, help="A run of `wall train`.")
+@options.model_or_server("A run of `wall train`, or its export.")
 @options.out("DIR", "Folder for the results.")
 @options.report
 @options.scheduler

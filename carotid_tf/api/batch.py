@@ -1,22 +1,23 @@
 """Segmenting many scans, for any workflow. A bad scan stops no other, and finished ones are skipped."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from carotid_tf import __version__
 from carotid_tf.api.inputs import Inputs, find_inputs
+from carotid_tf.engine.model import Model
 from carotid_tf.engine.runtime import usable_cores
 from carotid_tf.engine.workers import workers_at
+from carotid_tf.engine.workflow import Workflow
 from carotid_tf.errors import NO_MEMORY, CarotidError, naming
 from carotid_tf.files import drafts_in
 from carotid_tf.imaging import bids
 from carotid_tf.imaging.read import read_scan
-from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.outputs.derivative import (
     LABEL_TABLE,
@@ -33,37 +34,35 @@ from carotid_tf.progress import Meter, say
 SCANS_AT_ONCE = 2  # One is read or written while the network has the other.
 OWN_LABEL_TABLE = f"_{LABEL_TABLE}"
 
-OtherImages = Callable[
-    [str], Mapping[str, Path]
-]  # From a scan's name, those that its mask depends on, by role.
 
+@dataclass(frozen=True)
+class Segmenter:
+    """A workflow with a model and the user's choices. It is sent to workers."""
 
-class Segmenter(Protocol):
-    """What a workflow does with a scan. It is sent to workers, so it loads its model on first use."""
-
-    @property
-    def labels(self) -> Mapping[str, int]: ...
-
-    @property
-    def provenance(self) -> dict[str, Any]:
-        """The sidecar's `Workflow`, `Model`, and whatever else a mask depends on besides its scan."""
+    workflow: Workflow
+    model: Model
+    extras: Sequence[str] = ()  # The endings of the optional outputs that are asked for.
+    companions: Mapping[str, Path] = field(default_factory=dict)  # What the user gave, by role.
 
     @property
-    def extras(self) -> Mapping[str, bool]:
-        """The endings of the other files that it can write, and whether they are asked for."""
+    def endings(self) -> list[str]:
+        """Those of the files that go beside each mask."""
+        return [*self.workflow.outputs, *self.extras]
 
-    def __call__(self, scan: Scan, stem: Path) -> tuple[LabelMap, dict[str, Any]]:
-        """Write the extras, and return the mask and its findings for the sidecar, such as `Flags`."""
+    def companions_of(self, name: str) -> dict[str, Path]:
+        return {role: self.workflow.companions[role](name, given) for role, given in self.companions.items()}
+
+    def origin(self, name: str) -> dict[str, Any]:
+        """All that decides the result of the scan of this name, besides the scan."""
+        given = {role: image_fingerprint(path) for role, path in self.companions_of(name).items()}
+        images = {f"{role}Fingerprint": given.get(role) for role in self.workflow.companions}
+        return {"Workflow": self.workflow.name, "Model": self.model.identity, "Version": __version__} | images
 
 
 @dataclass(frozen=True)
 class Batch:
     masks: dict[Path, Path] = field(default_factory=dict)  # By scan.
     failures: dict[Path, str] = field(default_factory=dict)
-
-
-def _no_other_images(name: str) -> Mapping[str, Path]:
-    return {}
 
 
 def segment_batch(
@@ -74,7 +73,6 @@ def segment_batch(
     report: bool = False,
     scheduler: str | None = None,
     threads: int | None = None,
-    other_images: OtherImages = _no_other_images,
 ) -> Batch:
     """Segment the scans whose results in `out` are missing or stale."""
     given = [Path(scans)] if isinstance(scans, str | Path) else [Path(scan) for scan in scans]
@@ -84,11 +82,11 @@ def segment_batch(
 
         require_own_report(out)
     if any(map(bids.is_dataset, given)):
-        describe_derivative(out, segmenter.labels)
-    workflow = segmenter.provenance["Workflow"]
+        describe_derivative(out, segmenter.workflow.labels)
+    workflow = segmenter.workflow.name
     if shared := any(_belongs_to_another(workflow, stem) for stem in inputs.stems.values()):
         say(f"{out}: holds another workflow's masks of these names, so new ones end in desc-{workflow}{MASK}")
-    task = _Task(segmenter, other_images, shared, names_other_labels(out, segmenter.labels))
+    task = _Task(segmenter, shared, names_other_labels(out, segmenter.workflow.labels))
     batch = _run(task, inputs, scheduler, threads)
     forget_failures(out, workflow, batch.masks)
     if report:
@@ -102,7 +100,6 @@ class _Task:
     """What a worker does with a scan and the stem of its outputs."""
 
     segmenter: Segmenter
-    other_images: OtherImages
     shared: bool  # With another workflow, which has the plain names.
     with_label_table: bool
 
@@ -118,26 +115,23 @@ class _Task:
             return f"{job[0]}: {NO_MEMORY}"
 
     def _segment_unless_done(self, path: Path, stem: Path) -> Result:
-        source, origin = Source.of(path, stem.parent), self._origin(stem.name)
-        extras = {**self.segmenter.extras, OWN_LABEL_TABLE: self.with_label_table}
-        wanted = [MASK, *(ending for ending, asked in extras.items() if asked)]
-        result = Result.of(origin["Workflow"], stem, self.shared).renew(source, origin, wanted)
+        segmenter, workflow = self.segmenter, self.segmenter.workflow
+        source, origin = Source.of(path, stem.parent), segmenter.origin(stem.name)
+        wanted = [MASK, *segmenter.endings, *([OWN_LABEL_TABLE] if self.with_label_table else [])]
+        result = Result.of(workflow.name, stem, self.shared).renew(source, origin, wanted)
         if result.has(wanted):
             return result
         scan = read_scan(path)
         with drafts_in(stem.parent, stem) as folder:
             draft = folder / stem.name
             with naming(path):
-                mask, findings = self.segmenter(scan, draft)
-            write_volume(mask, with_ending(draft, MASK))
+                found = workflow.segment(scan, segmenter.model, segmenter.companions_of(stem.name))
+                for ending in segmenter.endings:
+                    found.writers[ending](with_ending(draft, ending))
+            write_volume(found.mask, with_ending(draft, MASK))
             if self.with_label_table:
-                write_label_table(with_ending(draft, OWN_LABEL_TABLE), self.segmenter.labels)
-            return result.complete(draft, findings)
-
-    def _origin(self, name: str) -> dict[str, Any]:
-        """All that decides a result, besides its scan."""
-        images = {f"{role}Fingerprint": image_fingerprint(at) for role, at in self.other_images(name).items()}
-        return self.segmenter.provenance | {"Version": __version__} | images
+                write_label_table(with_ending(draft, OWN_LABEL_TABLE), workflow.labels)
+            return result.complete(draft, {"Flags": found.flags, **found.details})
 
 
 def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:
@@ -155,10 +149,15 @@ def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None
                 batch.failures[scan] = outcome
             else:
                 batch.masks[scan] = stems[scan].with_name(outcome.mask.name)
-                if flags := outcome.record.get("Flags"):
-                    say(f"{scan}: flagged: {', '.join(flags)}")
+                _say_flags(scan, outcome.record.get("Flags") or [], task.segmenter.workflow)
             meter.advance(1)
     return batch
+
+
+def _say_flags(scan: Path, flags: Sequence[str], workflow: Workflow) -> None:
+    sentences = workflow.explain(flags)
+    for flag in flags:
+        say(f"{scan}: flagged: {flag}" + (f": {sentences[flag]}" if flag in sentences else ""))
 
 
 def _belongs_to_another(workflow: str, stem: Path) -> bool:

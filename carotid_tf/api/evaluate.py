@@ -7,14 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
+from carotid_tf.engine.workflow import Workflow
 from carotid_tf.errors import CarotidError, Problems
-from carotid_tf.imaging.read import read_labels
-from carotid_tf.measure.mask_files import read_carotids
-from carotid_tf.measure.overlap import Scores, score_carotids, score_spaces
+from carotid_tf.measure.overlap import Scores
 from carotid_tf.outputs.names import find_masks, mask_name, masks_at, repeated_names
 from carotid_tf.outputs.sidecars import read_sidecar
-
-KINDS = {"ica": (read_carotids, score_carotids), "pvs": (read_labels, score_spaces)}
+from carotid_tf.workflows import all_workflows, name_in, workflow_named
 
 Row = dict[str, float]
 Found = TypeVar("Found")
@@ -38,7 +36,8 @@ def evaluate(prediction: str | Path, reference: str | Path, kind: str | None = N
     A missed artery, or a mask that the folder lacks, scores 0 and is infinitely far. The mean counts both.
     """
     prediction, reference = Path(prediction), Path(reference)
-    kind = _kind(kind, _paired_masks(prediction, reference))
+    workflow = _workflow(kind, _paired_masks(prediction, reference))
+    kind = workflow.name
     repeated = repeated_names([prediction, reference], kind)
     predictions, references = (find_masks([path], kind, repeated) for path in (prediction, reference))
     if prediction.is_file() and reference.is_file():
@@ -49,7 +48,7 @@ def evaluate(prediction: str | Path, reference: str | Path, kind: str | None = N
     problems = Problems()
     for name in references if prediction.is_dir() else paired:
         with problems.gather():
-            cases[name] = _score(kind, predictions.get(name), references[name])
+            cases[name] = _score(workflow, predictions.get(name), references[name])
     problems.raise_any()
     return Evaluation(
         cases,
@@ -71,8 +70,8 @@ def _paired_masks(prediction: Path, reference: Path) -> list[Path]:
     return paired
 
 
-def _score(kind: str, prediction: Path | None, reference: Path) -> Scores:
-    read, score = KINDS[kind]
+def _score(workflow: Workflow, prediction: Path | None, reference: Path) -> Scores:
+    read, score = workflow.read_mask, workflow.scores
     if prediction:
         return score(*_all(read, [prediction, reference]))
     truth = read(reference)
@@ -89,14 +88,15 @@ def _all(function: Callable[[Path], Found], paths: list[Path]) -> list[Found]:
     return found
 
 
-def _kind(asked: str | None, predictions: list[Path]) -> str:
-    kinds = {asked} if asked else {str(read_sidecar(path).get("Workflow", "ica")) for path in predictions}
-    if len(kinds) > 1 or not kinds <= KINDS.keys():
-        raise CarotidError(
-            f"{predictions[0]}: cannot score {' and '.join(sorted(kinds))} masks here; "
-            f"they must all be {' or all '.join(KINDS)}, or else choose with --kind"
-        )
-    return kinds.pop()
+def _workflow(asked: str | None, predictions: list[Path]) -> Workflow:
+    names = {asked} if asked else {name_in(read_sidecar(path)) for path in predictions}
+    if len(names) == 1 and (workflow := workflow_named(*names)) and workflow.score:
+        return workflow
+    scored = [workflow.name for workflow in all_workflows() if workflow.score]
+    raise CarotidError(
+        f"{predictions[0]}: cannot score {' and '.join(sorted(names))} masks here; "
+        f"they must all be {' or all '.join(scored)}, or else choose with --kind"
+    )
 
 
 def _worst(metrics: Iterable[str]) -> Row:

@@ -7,7 +7,9 @@ from carotid_tf.api.models import open_run
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import start_keras
 from carotid_tf.engine.scoped import scoped_settings
+from carotid_tf.engine.workflow import Workflow
 from carotid_tf.serving.saved import add_version, require_base_for
+from carotid_tf.workflows import workflow_of
 
 
 @scoped_settings
@@ -19,12 +21,13 @@ def export(
     The version appears only when it is complete and gives the run's own probabilities.
     """
     source, base = open_run(run), Path(out)
-    require_base_for(base, source.manifest["workflow"])
-    return add_version(base, partial(_write, source))
+    workflow = workflow_of(source)
+    require_base_for(base, workflow)
+    return add_version(base, partial(_write, source, workflow))
 
 
-def _write(source: Run, folder: Path) -> None:
+def _write(source: Run, workflow: Workflow, folder: Path) -> None:
     start_keras()
     from carotid_tf.serving.export import write_export
 
-    write_export(source, folder)
+    write_export(source, workflow, folder)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import as_cell, drafts_in, read_own_table, write_table
+from carotid_tf.ica.workflow import WORKFLOW
 from carotid_tf.measure.arteries import STRETCH_MM
 from carotid_tf.measure.artery_files import CENTERLINE, PROFILE_COLUMNS, Row, looks_as_written, write_arteries
-from carotid_tf.measure.mask_files import CAROTIDS, read_carotids
 from carotid_tf.outputs.ledger import Ledger, open_ledger
 from carotid_tf.outputs.names import find_masks, repeated_names
 from carotid_tf.outputs.sources import place_of
@@ -27,7 +27,7 @@ def measure_masks(
     if not 0 < stretch_mm < math.inf:
         raise CarotidError(f"the stretch must be a positive length in mm, not {stretch_mm}")
     given = [Path(masks)] if isinstance(masks, str | Path) else [Path(mask) for mask in masks]
-    found = find_masks(given, CAROTIDS, repeated_names(given, CAROTIDS))
+    found = find_masks(given, WORKFLOW.name, repeated_names(given, WORKFLOW.name))
     rows: list[Row] = []
     profiles: list[Row] = []
     problems = Problems()
@@ -61,7 +61,7 @@ def _changed_and_gone(
 
 
 def _measure(name: str, path: Path, stretch_mm: float, ledger: Ledger) -> tuple[list[Row], list[Row]]:
-    mask = read_carotids(path)
+    mask = WORKFLOW.read_mask(path)
     with drafts_in(ledger.folder, ledger.folder / name) as drafts:
         with naming(path):
             tables = write_arteries(name, mask, stretch_mm, drafts)

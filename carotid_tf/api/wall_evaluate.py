@@ -8,16 +8,14 @@ from carotid_tf.annotations.cohort import read_cohort
 from carotid_tf.annotations.contour_faults import read_sound_sections
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.formats import scan_name
-from carotid_tf.imaging.read import read_labels, read_scan
+from carotid_tf.imaging.read import read_scan
 from carotid_tf.measure.wall import Wall
 from carotid_tf.outputs.names import find_masks
-from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.progress import say
-from carotid_tf.wall.nnunet_dataset import IGNORE
 from carotid_tf.wall.scores import SectionScore, by_plane, score_sections, summary
+from carotid_tf.wall.workflow import WORKFLOW
 
 TABLE_ENDINGS = (".csv", ".tsv")
-WALL = "wall"  # The workflow, as sidecars name it.
 
 Files = dict[str, Path]  # A scan's image, contours and, if it has one, mask.
 
@@ -48,7 +46,7 @@ def wall_evaluate(mask: str | Path, contours: str | Path) -> WallEvaluation:
 
 def _score(name: str, files: Files) -> list[SectionScore]:
     if "mask" in files:
-        wall = _read_wall(files["mask"])
+        wall = Wall.from_labels(WORKFLOW.read_mask(files["mask"]))
         return score_sections(name, wall, read_sound_sections(files["contours"], wall.grid))
     say(f"{name}: has no mask, so all its sections fail")
     drawn = read_sound_sections(files["contours"], read_scan(files["image"]).grid)
@@ -56,7 +54,7 @@ def _score(name: str, files: Files) -> list[SectionScore]:
 
 
 def _cases(mask: Path, contours: Path) -> dict[str, Files]:
-    masks = find_masks([mask], WALL)
+    masks = find_masks([mask], WORKFLOW.name)
     if contours.suffix.lower() not in TABLE_ENDINGS:
         if len(masks) > 1:
             raise CarotidError(
@@ -71,12 +69,3 @@ def _cases(mask: Path, contours: Path) -> dict[str, Files]:
     if not paired:
         raise CarotidError(f"{mask}: no mask has the name of an image in {contours}")
     return listed | paired if mask.is_dir() else paired
-
-
-def _read_wall(path: Path) -> Wall:
-    if (workflow := read_sidecar(path).get("Workflow", WALL)) != WALL:
-        raise CarotidError(f"{path}: is a mask of the {workflow} workflow, by its sidecar, not of the wall")
-    labels = read_labels(path)
-    if (highest := labels.array.max()) > IGNORE:
-        raise CarotidError(f"{path}: holds label {highest}, but a wall mask has 1 for lumen and 2 for wall")
-    return Wall.from_labels(labels)

@@ -18,18 +18,27 @@ VOXELS_AT_ONCE = 250_000  # Bounds the memory that a batch takes.
 
 @dataclass(frozen=True)
 class Predictor:
-    """A U-Net that pads its input to a poolable size, and cuts its output back."""
+    """A network. For a U-Net it pads the input to a `multiple`, and cuts the output back.
+
+    With no `multiple`, the input and the output may have any shapes.
+    """
 
     network: keras.Model
     multiple: int = 1
     graph: Callable[[Any], Any] | None = None  # The network as an export has traced it.
 
+    @property
+    def input_shape(self) -> tuple[int | None, ...]:
+        return self.network.input_shape
+
     def __call__(self, batch: Any, xp: Any = np) -> Any:
         """`xp` is NumPy or, inside an exported graph, `keras.ops`."""
+        predict = self._in_pieces if xp is np else self.graph or self.network
+        if self.multiple == 1:
+            return predict(batch)
         sizes = xp.shape(batch)[1:-1]
         padded = xp.pad(batch, [(0, 0), *((0, -size % self.multiple) for size in sizes), (0, 0)])
-        output = self._in_pieces(padded) if xp is np else (self.graph or self.network)(padded)
-        return output[(slice(None), *map(slice, sizes))]
+        return predict(padded)[(slice(None), *map(slice, sizes))]
 
     def _in_pieces(self, batch: np.ndarray) -> np.ndarray:
         count = max(VOXELS_AT_ONCE // math.prod(batch.shape[1:-1]), 1)

@@ -6,20 +6,30 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
+from carotid_tf.engine.model import Model
 from carotid_tf.ica.bridges import Bridge, find_bridges
 from carotid_tf.ica.pair import TrackedArtery, by_side, track_pair
 from carotid_tf.imaging.poses import head_grids
 from carotid_tf.imaging.resample import resample, values_at
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
+from carotid_tf.outputs.flags import on_each_side
 from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tube import Tube
 
 COARSEST_MM = 1.5  # Beyond this a lumen is only about three voxels across.
 BEYOND_TUBE_MM = 1.0  # Probabilities further out belong to a neighbour, such as the cavernous sinus.
+FLAGS = on_each_side(
+    {
+        "absent": "The {side} artery was not found. It may be occluded, or out of view.",
+        "doubtful": "The network is unsure of the {side} artery.",
+        "short": "The {side} artery is much shorter than usual, as when the neck is cut off.",
+        "bridged": "A stretch of the {side} artery was drawn without being seen.",
+    }
+) | {"coarse_voxels": f"A voxel's edge is over {COARSEST_MM} mm, so a lumen is only a few voxels across."}
 
 
-class Finder(Protocol):
+class Finder(Model, Protocol):
     """A carotid model, on this machine or on a server."""
 
     @property
@@ -72,11 +82,7 @@ def _artery_flags(arteries: dict[str, TrackedArtery], window: Scan, constants: I
 
 
 def _scan_flags(scan: Scan) -> list[str]:
-    raised = {
-        "coarse_voxels": scan.grid.spacing_mm.max() > COARSEST_MM,
-        "qform_differs_sform_used": scan.forms and scan.forms.disagree,
-    }
-    return [flag for flag, is_raised in raised.items() if is_raised]
+    return ["coarse_voxels"] if scan.grid.spacing_mm.max() > COARSEST_MM else []
 
 
 def _mask(arteries: dict[str, TrackedArtery], window: Scan, scan: Scan, level: float) -> LabelMap:

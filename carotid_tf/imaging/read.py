@@ -27,7 +27,7 @@ def as_scan(source: ImageSource) -> Scan:
 
     NaN and infinity become 0. The voxels keep their order in memory.
     """
-    with reading(_name(source)):
+    with reading(source_name(source)):
         stored = _open_3d(source)
         check_field_of_view(stored.grid)
         array = stored.load().reshape(stored.grid.shape)
@@ -39,7 +39,7 @@ def as_scan(source: ImageSource) -> Scan:
 
 def as_labels(source: ImageSource) -> LabelMap:
     """As `as_scan`, for whole numbers, which may be all 0. They are uint8 if they fit, or else int32."""
-    with reading(_name(source)):
+    with reading(source_name(source)):
         return _layers(_open_3d(source))[0]
 
 
@@ -90,7 +90,7 @@ def reading(path: Path | str) -> Iterator[None]:
         raise CarotidError(f"{path}: there is not enough memory to read it") from error
 
 
-def _name(source: ImageSource) -> Path | str:
+def source_name(source: ImageSource) -> Path | str:
     if isinstance(source, str | PathLike):
         return Path(source)
     loaded_from = source.get_filename() if isinstance(source, SpatialImage) else None

@@ -7,11 +7,11 @@ import numpy as np
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.calibre import Calibre, trace_calibre
+from carotid_tf.outputs.colours import LABEL_COLOURS as LABEL_COLOURS
 from carotid_tf.vessel.sides import SIDES
 
 STRETCH_MM = 40.0
 LARGEST_ARTERY_MM3 = 40_000  # About ten times a carotid from the bifurcation up.
-LABEL_COLOURS = {1: (255, 159, 28), 2: (46, 196, 241)}
 FIGURES = ("volume_mm3", "length_mm", "mean_diameter_mm", "min_diameter_mm", "tortuosity")
 
 Figures = dict[str, float | None]

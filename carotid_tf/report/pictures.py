@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from carotid_tf.files import atomic
 from carotid_tf.imaging.volume import LabelMap, Scan
-from carotid_tf.measure.arteries import LABEL_COLOURS
+from carotid_tf.outputs.colours import LABEL_COLOURS
 from carotid_tf.report.crop import crop_to_view
 
 HEIGHT_PIXELS = 360

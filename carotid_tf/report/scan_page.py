@@ -3,29 +3,26 @@
 import base64
 import gzip
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import nibabel
 import numpy as np
 
+from carotid_tf.engine.workflow import Panel, Table
 from carotid_tf.errors import legible
 from carotid_tf.imaging.formats import scan_name
 from carotid_tf.imaging.read import read_labels, read_scan
-from carotid_tf.imaging.volume import LabelMap, Scan, Volume
-from carotid_tf.measure.arteries import FIGURES, LABEL_COLOURS, measure_arteries, trace_arteries
+from carotid_tf.imaging.volume import Scan, Volume
+from carotid_tf.outputs.colours import LABEL_COLOURS
 from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.report.crop import crop_to_view
 from carotid_tf.report.page import write_page
 from carotid_tf.report.pictures import draw_overlay, write_picture
-from carotid_tf.report.wall import draw_wall
+from carotid_tf.report.reformations import draw_reformations
+from carotid_tf.workflows import name_in, workflow_named
 
-LABEL_NAMES = {"ica": ("left", "right"), "wall": ("lumen", "wall"), "pvs": ("perivascular spaces",)}
-LISTED_MEASURES = ("confidence", *FIGURES)
 WITHOUT_SCAN = "shown without its scan, which has moved or changed: segment it again with --report"
-
-Table = dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -37,32 +34,36 @@ class Entry:
     flags: list[str]
     confidence: float
     measures: Table
+    sentences: dict[str, str] = field(default_factory=dict)  # That explain its flags.
 
 
 def write_scan_page(scan_path: Path | None, mask_path: Path, folder: Path, key: str) -> Entry:
     """Write the page and the picture of a mask, over its scan if there is one.
 
-    Its sidecar gives its `Workflow`, `Flags` and `Confidence`. Carotids are measured here; any other
-    workflow's sidecar may bring `Measures`, as {row: {column: value}}.
+    Its sidecar gives its `Flags`, its `Confidence`, and the `Workflow` whose panel says what is shown.
     """
     mask, sidecar = read_labels(mask_path), read_sidecar(mask_path)
-    workflow, confidence = sidecar.get("Workflow", "ica"), sidecar.get("Confidence", {})
-    measures = _carotid_measures(mask, confidence) if workflow == "ica" else sidecar.get("Measures", {})
-    listed = _columns(measures, LISTED_MEASURES) if workflow == "ica" else measures
+    workflow, confidence = workflow_named(name_in(sidecar)), sidecar.get("Confidence", {})
+    panel, names = (workflow.panel, workflow.labels) if workflow else (Panel(), {})
+    measures = panel.measures(mask, sidecar)
+    listed = _columns(measures, panel.listed) if panel.listed else measures
     flags = sidecar.get("Flags", []) + ([] if scan_path else [WITHOUT_SCAN])
+    sentences = workflow.explain(flags) if workflow else {}
     name = legible(scan_name(mask_path).removesuffix("_dseg"))
-    entry = Entry(name, key, flags, min(confidence.values(), default=1), listed)
+    entry = Entry(name, key, flags, min(confidence.values(), default=1), listed, sentences)
     scan = read_scan(scan_path) if scan_path else Scan(np.zeros_like(mask.array, np.float32), mask.affine)
     grey, labels = crop_to_view(scan, mask)
-    picture = draw_wall(scan, mask) if workflow == "wall" else draw_overlay(grey, labels)
-    write_picture(picture, folder / f"{key}.jpg")
+    views = panel.reformations(mask)
+    write_picture(
+        draw_reformations(scan, views) if views else draw_overlay(grey, labels), folder / f"{key}.jpg"
+    )
     write_page(
         "scan.html",
         folder / f"{key}.html",
         entry=entry,
         measures=measures,
         model=sidecar.get("Model"),
-        legend=list(zip(LABEL_NAMES.get(workflow, ()), LABEL_COLOURS.values(), strict=False)),
+        legend=[(name, LABEL_COLOURS[label]) for name, label in names.items()],
         view={
             "scan": _embedded_nifti(grey),
             "mask": _embedded_nifti(labels),
@@ -71,11 +72,6 @@ def write_scan_page(scan_path: Path | None, mask_path: Path, folder: Path, key: 
         },
     )
     return entry
-
-
-def _carotid_measures(mask: LabelMap, confidence: dict[str, float]) -> Table:
-    sides = measure_arteries(trace_arteries(mask))
-    return {side: {"confidence": confidence.get(side), **figures} for side, figures in sides.items()}
 
 
 def _columns(table: Table, columns: Sequence[str]) -> Table:

@@ -8,19 +8,20 @@ import keras
 import tensorflow as tf
 
 from carotid_tf.engine.run import Run
-from carotid_tf.errors import CarotidError
+from carotid_tf.engine.workflow import Workflow
+from carotid_tf.errors import CarotidError, naming
 from carotid_tf.files import write_text
 from carotid_tf.serving.saved import DESCRIPTION
 from carotid_tf.serving.session import Servable
-from carotid_tf.serving.signatures import DEFAULT_ALIAS, Signature, signatures_of
+from carotid_tf.serving.signatures import Signature, signatures_of
 from carotid_tf.serving.warmup import write_warmup
 
 
-def write_export(run: Run, folder: Path) -> None:
+def write_export(run: Run, workflow: Workflow, folder: Path) -> None:
     """Write the whole of one version, and check it against the run."""
     if (backend := keras.backend.backend()) != "tensorflow":
         raise CarotidError(f"Keras runs on {backend}, but an export needs KERAS_BACKEND=tensorflow")
-    signatures, description = signatures_of(run)
+    signatures, description = signatures_of(run, workflow)
     # The archive stores the variables that its endpoints use, and so no optimiser's or dropout's state.
     archive = keras.export.ExportArchive()
     for name, signature in signatures.items():
@@ -32,8 +33,9 @@ def write_export(run: Run, folder: Path) -> None:
         write_warmup(folder, {name: each.small_example or each.example for name, each in signatures.items()})
     except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
         raise OSError(error.message) from error
-    if faults := _faults(Servable(folder), signatures):
-        raise CarotidError(f"{run.path}: its export failed the check and was dropped: {'; '.join(faults)}")
+    with naming(f"{run.path}: its export failed the check and was dropped"):
+        if faults := _faults(Servable(folder), signatures):
+            raise CarotidError("; ".join(faults))
 
 
 def _faults(servable: Servable, signatures: Mapping[str, Signature]) -> list[str]:
@@ -42,7 +44,7 @@ def _faults(servable: Servable, signatures: Mapping[str, Signature]) -> list[str
     return [
         f"signature {name} differs from the source model"
         for name, signature in signatures.items()
-        if name != DEFAULT_ALIAS and not signature.is_faithful(servable.predict(name, signature.example))
+        if signature.is_faithful and not signature.is_faithful(servable.predict(name, signature.example))
     ]
 
 

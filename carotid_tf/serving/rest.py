@@ -12,8 +12,8 @@ import requests
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from carotid_tf.errors import CarotidError
+from carotid_tf.serving.messages import Tensors
 from carotid_tf.serving.transport import LARGEST_MESSAGE_BYTES, TooSlowError, UnavailableError, quoted
-from carotid_tf.serving.window import Tensors
 
 CONNECT_TIMEOUT_S = 5
 PIECE_BYTES = 2**20

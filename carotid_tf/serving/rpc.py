@@ -12,8 +12,8 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from carotid_tf.errors import CarotidError
+from carotid_tf.serving.messages import Tensors
 from carotid_tf.serving.transport import LARGEST_MESSAGE_BYTES, TooSlowError, UnavailableError, quoted
-from carotid_tf.serving.window import Tensors
 
 OPTIONS = (
     (

@@ -1,16 +1,20 @@
-"""A folder of numbered exports, as TF Serving reads it. Only `load_finder` loads TensorFlow."""
+"""A folder of numbered exports, as TF Serving reads it. Only a prediction loads TensorFlow."""
 
 import tempfile
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from carotid_tf.engine.runtime import start_keras
+from carotid_tf.engine.model import loaded_once
+from carotid_tf.engine.workflow import Workflow
 from carotid_tf.errors import CarotidError, naming
-from carotid_tf.serving.about import About
-from carotid_tf.serving.window import read_window, window_request
+from carotid_tf.serving.about import About, require_workflow
+from carotid_tf.serving.exported import ExportedModel
+from carotid_tf.serving.messages import Tensors
+
+if TYPE_CHECKING:
+    from carotid_tf.serving.session import Servable
 
 GRAPH = "saved_model.pb"
 DESCRIPTION = "assets.extra/carotid-tf.json"
@@ -22,36 +26,24 @@ def find_export(path: str | Path) -> Path | None:
     return next((version for version in versions if (version / GRAPH).is_file()), None)
 
 
-def read_about(version: Path, workflow: str = "ica") -> About:
+class _ExportOnDisk(ExportedModel):
+    def _ask(self, signature: str, inputs: Tensors) -> Tensors:
+        return loaded_once(_load, Path(self.place), self.identity).predict(signature, inputs)
+
+
+def open_export(version: Path, workflow: Workflow) -> ExportedModel:
     with naming(version):
-        try:
-            return About.parse((version / DESCRIPTION).read_bytes(), workflow)
-        except OSError as error:
-            raise CarotidError(f"is not an export of carotid-tf: {DESCRIPTION}: {error.strerror}") from None
+        return _ExportOnDisk(str(version), workflow.model, About.parse(_description(version), workflow))
 
 
-def load_finder(version: Path) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-    read_about(version)
-    start_keras()
-    from carotid_tf.serving.session import Servable
-
-    servable = Servable(version)
-
-    def find(head: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        outputs = servable.predict("window", window_request(head))
-        with naming(version):
-            return read_window(outputs)
-
-    return find
-
-
-def require_base_for(base: Path, workflow: str) -> None:
+def require_base_for(base: Path, workflow: Workflow) -> None:
     """Refuse a folder in which a new version would go unseen, or displace another kind of model."""
     newest = find_export(base)
     if newest == base:
         raise CarotidError(f"{base}: is a version itself: give the folder that holds it")
     if newest:
-        read_about(newest, workflow)
+        with naming(newest):
+            require_workflow(_description(newest), workflow)
 
 
 def add_version(base: Path, write: Callable[[Path], None]) -> Path:
@@ -77,6 +69,19 @@ def _claim(draft: Path, version: Path) -> bool:
             raise
         return False
     return True
+
+
+def _description(version: Path) -> bytes:
+    try:
+        return (version / DESCRIPTION).read_bytes()
+    except OSError as error:
+        raise CarotidError(f"is not an export of carotid-tf: {DESCRIPTION}: {error.strerror}") from None
+
+
+def _load(version: Path) -> "Servable":
+    from carotid_tf.serving.session import Servable
+
+    return Servable(version)
 
 
 def _versions(base: Path) -> list[Path]:

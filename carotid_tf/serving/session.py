@@ -8,18 +8,18 @@ from google.protobuf.message import DecodeError
 
 from carotid_tf.engine.scoped import quiet
 from carotid_tf.errors import CarotidError
-from carotid_tf.serving.window import Tensors
+from carotid_tf.serving.messages import Tensors
 
 
 class Servable:
     def __init__(self, version: Path) -> None:
         config = tf.compat.v1.ConfigProto(allow_soft_placement=True, gpu_options={"allow_growth": True})
-        self._version, self._session = version, tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
             with quiet("tensorflow", logging.ERROR):  # The loader calls itself deprecated.
                 self.meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(version))
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
-            raise CarotidError(f"{version}: is damaged: {_gist(error)}") from None
+            raise CarotidError(f"is damaged: {_gist(error)}") from None
 
     def predict(self, signature: str, inputs: Tensors) -> Tensors:
         names = self.meta_graph.signature_def[signature]
@@ -28,7 +28,7 @@ class Servable:
         try:
             return self._session.run(fetches, feeds)
         except tf.errors.OpError as error:
-            raise CarotidError(f"{self._version}: signature {signature} failed: {_gist(error)}") from None
+            raise CarotidError(f"signature {signature} failed: {_gist(error)}") from None
 
 
 def _gist(error: Exception) -> str:

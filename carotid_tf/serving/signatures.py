@@ -9,27 +9,27 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from carotid_tf.engine.predictor import Predictor
+from carotid_tf.engine.model import Network, Tiled, Windowed
 from carotid_tf.engine.run import Run
-from carotid_tf.errors import CarotidError
-from carotid_tf.ica.model import CarotidModel
-from carotid_tf.ica.search import axial_slices, overlap
+from carotid_tf.engine.tiling import tiled
+from carotid_tf.engine.workflow import Workflow
 from carotid_tf.progress import say
-from carotid_tf.pvs.model import PvsModel
-from carotid_tf.recipes.constants import Constants
 from carotid_tf.serving.about import describe
-from carotid_tf.serving.examples import ExampleHead, tubes
 from carotid_tf.serving.graphs import tiled_in_graph, with_graph
-from carotid_tf.serving.window import Tensors, read_window, window_request
-from carotid_tf.wall.model import WallModel
+from carotid_tf.serving.messages import (
+    RAW,
+    Tensors,
+    network_request,
+    read_network_output,
+    read_window,
+    window_request,
+)
 
-VOLUME_MODELS: dict[str, Any] = {"wall": WallModel, "pvs": PvsModel}
-DEFAULT_ALIAS = "volume"  # The same function as `serving_default`, so it needs no check of its own.
-MIDDLE_SLICES = slice(13, 16)
 LARGEST_INTENSITY = 1e37  # The difference of two is still a float32.
-# As a share of the largest probability. Rounding to 8 bits, and a GPU's sums, differ by less.
+# As a share of the largest output. Rounding to 8 bits, and a GPU's sums, differ by less.
 TOLERANCE = 0.01
 ROUNDING = 1e-6  # Of a probability that is found as the difference of two.
+FLOAT_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -39,127 +39,113 @@ class Signature:
     graph: Callable[..., dict[str, Any]]
     inputs: dict[str, tf.TensorSpec]
     example: Tensors
-    is_faithful: Callable[[Tensors], bool]  # Whether the example's outputs are those that `segment` computes.
+    # Whether the example's outputs are those that `segment` computes. None if another signature, which calls
+    # the same traced function, is checked in its place.
+    is_faithful: Callable[[Tensors], bool] | None
     small_example: Tensors | None = None  # Warms a server up, if the example is too large to store.
 
 
-def signatures_of(run: Run) -> tuple[dict[str, Signature], str]:
+def signatures_of(run: Run, workflow: Workflow) -> tuple[dict[str, Signature], str]:
     """A run's signatures by name, and its description."""
-    workflow = run.manifest["workflow"]
-    signatures, constants, facts = _carotid_signatures(run) if workflow == "ica" else _volume_signatures(run)
-    description = describe(workflow, run.identity(), constants, facts)
-    return {
-        "serving_default": signatures[DEFAULT_ALIAS],
-        **signatures,
-        "about": _about(description),
-    }, description
+    model = workflow.model.load(run, adapt=with_graph)
+    whole = model.signatures()
+    signatures = _tiled(whole) if isinstance(whole, Tiled) else _windowed(whole, run, workflow)
+    signatures["volume"] = replace(signatures["serving_default"], is_faithful=None)
+    for name, network in model.networks.items():
+        signatures[name], signatures[name + RAW] = _network(network)
+    description = describe(workflow, model)
+    return signatures | {"about": _about(description)}, description
 
 
-def _carotid_signatures(run: Run) -> tuple[dict[str, Signature], Constants, dict[str, Any]]:
-    model, head = CarotidModel(run, with_graph), ExampleHead.simulate()
-    window, corner = model(head.whole)
-    if not window.any():
-        say(f"{run.path}: finds no skull base in a phantom, so only its networks and its corner are checked")
-    find = tf.function(partial(model, xp=ops), [tf.TensorSpec([None] * 3)], autograph=False)
-    slices = axial_slices(head.piece, model.recipe.pseudo_rgb)[MIDDLE_SLICES]
-    signatures = {
-        "volume": _volume(find, head, window, corner),
-        "window": _window(find, head, window, corner),
-        "slices": _network(model.ensemble, "slices", slices),
-        "locator": _network(model.locator, "volumes", head.coarse[None, ..., None]),
-    }
-    if model.student:
-        signatures["student"] = _network(model.student, "volumes", head.piece[None, ..., None])
-    return signatures, model.constants, {"spacing_mm": 1.0, "pseudo_rgb": model.recipe.pseudo_rgb}
-
-
-def _volume_signatures(run: Run) -> tuple[dict[str, Signature], Constants, dict[str, Any]]:
-    workflow = run.manifest["workflow"]
-    if workflow not in VOLUME_MODELS:
-        raise CarotidError(f"{run.path}: is a run of the {workflow} workflow, which cannot be exported")
-    model, example = VOLUME_MODELS[workflow](run, adapt=with_graph), tubes()
-    expected = model.of_volume(example)
+def _tiled(model: Tiled) -> dict[str, Signature]:
+    expected = model.of_volume(model.example, np, tiled)
 
     def one(volume: Any) -> Any:
         probabilities = model.of_volume(_finite(volume), ops, tiled_in_graph)
         return tf.ensure_shape(probabilities, (None, None, None, expected.shape[-1]))
 
-    signature = _probabilities(_for_each(one), "volumes", (None,) * 4, example[None], expected[None])
-    return {"volume": signature}, model.constants, {"spacing_mm": model.spacing_mm}
+    return {"serving_default": _volumes(one, model.example, expected)}
 
 
-def _network(predictor: Predictor, name: str, example: np.ndarray) -> Signature:
-    """One network on its own."""
-    shape = predictor.network.input_shape
-    return _probabilities(partial(predictor, xp=ops), name, shape, example, predictor(example))
+def _windowed(model: Windowed, run: Run, workflow: Workflow) -> dict[str, Signature]:
+    window, corner = model.find(model.example, np)
+    if not window.any():
+        say(f"{run.path}: finds nothing in a phantom, so only its networks and its corner are checked")
+    find = tf.function(lambda head: model.find(head, ops), [tf.TensorSpec([None] * 3)], autograph=False)
 
-
-def _probabilities(
-    graph: Callable[[Any], Any], name: str, shape: tuple[Any, ...], example: np.ndarray, expected: np.ndarray
-) -> Signature:
-    """A signature from one float tensor to `probabilities`."""
-    return Signature(
-        lambda batch: {"probabilities": graph(batch)},
-        {name: tf.TensorSpec(shape)},
-        {name: example},
-        lambda outputs: _close(outputs["probabilities"], expected),
-    )
-
-
-def _for_each(predict: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A function of one volume as a function of a batch, traced once for all its signatures."""
-    return tf.function(
-        lambda volumes: tf.map_fn(predict, volumes, parallel_iterations=1),
-        [tf.TensorSpec([None] * 4)],
-        autograph=False,
-    )
-
-
-def _volume(
-    find: Callable[[Any], Any], head: ExampleHead, window: np.ndarray, corner: np.ndarray
-) -> Signature:
     def whole_head(voxels: Any) -> Any:
         probabilities, found = find(_finite(voxels))
-        return _in_head(probabilities, found, ops.shape(voxels), window.shape, ops)
+        return model.place(probabilities, found, ops.shape(voxels), ops)
 
-    expected = _in_head(window, corner, head.whole.shape, window.shape, np)
-    signature = _probabilities(
-        _for_each(whole_head), "volumes", (None,) * 4, head.whole[None], expected[None]
-    )
-    return replace(signature, small_example={"volumes": head.piece[None]})
-
-
-def _in_head(window: Any, corner: Any, head_shape: Any, window_shape: tuple[int, ...], xp: Any) -> Any:
-    """The window in its place among zeros. Seen from the window, the head is a window at minus the corner."""
-    inside, padding = overlap(-corner, head_shape, window_shape, xp)
-    return xp.pad(window[inside], padding)
-
-
-def _window(
-    find: Callable[[Any], Any], head: ExampleHead, window: np.ndarray, corner: np.ndarray
-) -> Signature:
-    def one(request: tuple[Any, Any]) -> dict[str, Any]:
-        voxels = tf.reshape(tf.io.decode_raw(request[0], tf.uint8), request[1])
-        probabilities, found = find(tf.cast(voxels, tf.float32))
-        # TensorFlow has no encode_raw, but a serialised tensor ends with its raw values.
-        content = tf.strings.substr(tf.io.serialize_tensor(probabilities), -window.nbytes, window.nbytes)
-        return {"window_bytes": content, "window_shape": tf.constant(window.shape), "corner": found}
-
-    def graph(head_bytes: Any, head_shape: Any) -> dict[str, Any]:
-        kinds = {"window_bytes": tf.string, "window_shape": tf.int32, "corner": tf.int32}
-        return tf.map_fn(one, (head_bytes, head_shape), fn_output_signature=kinds, parallel_iterations=1)
+    def from_bytes(content: Any, shape: Any) -> dict[str, Any]:
+        probabilities, found = find(tf.cast(_decoded(content, shape, tf.uint8), tf.float32))
+        return _encoded("window", probabilities) | {"corner": found}
 
     def is_faithful(outputs: Tensors) -> bool:
         probabilities, found = read_window(outputs)
-        return np.array_equal(found, corner) and _close(probabilities, window)
+        return np.array_equal(found, corner) and _close(probabilities[..., None], window[..., None])
+
+    def request(head: np.ndarray) -> Tensors:
+        return window_request(workflow.model.in_bytes(head, run.constants(workflow.model.constants)))
+
+    volume = _volumes(whole_head, model.example, model.place(window, corner, model.example.shape, np))
+    kinds = {"window_bytes": tf.string, "window_shape": tf.int32, "corner": tf.int32}
+    return {
+        "serving_default": replace(volume, small_example={"volumes": model.small_example[None]}),
+        "window": Signature(
+            lambda head_bytes, head_shape: _for_each_row(from_bytes, (head_bytes, head_shape), kinds),
+            _byte_inputs("head", rank=3),
+            request(model.example),
+            is_faithful,
+            request(model.small_example),
+        ),
+    }
+
+
+def _volumes(predict: Callable[[Any], Any], example: np.ndarray, expected: np.ndarray) -> Signature:
+    """A function of one volume as a signature for a batch, traced once however many names it gets."""
+    spec = tf.TensorSpec([None] * 4)
+    graph = tf.function(partial(tf.map_fn, predict, parallel_iterations=1), [spec], autograph=False)
+    by_class = (*example.shape, -1)
+
+    def is_faithful(outputs: Tensors) -> bool:
+        found = outputs["probabilities"]
+        return found.shape == (1, *expected.shape) and _close(
+            found.reshape(by_class), expected.reshape(by_class)
+        )
 
     return Signature(
-        graph,
-        {"head_bytes": tf.TensorSpec([None], tf.string), "head_shape": tf.TensorSpec([None, 3], tf.int32)},
-        window_request(head.whole),
+        lambda volumes: {"probabilities": graph(volumes)},
+        {"volumes": spec},
+        {"volumes": example[None]},
         is_faithful,
-        window_request(head.piece),
     )
+
+
+def _network(network: Network) -> tuple[Signature, Signature]:
+    """One network on its own: for floats, and for bytes, of which one row holds a whole batch."""
+    predictor, example = network.predictor, np.asarray(network.example(), np.float32)
+    expected = predictor(example)
+    spec = tf.TensorSpec(predictor.input_shape)
+    graph = tf.function(lambda batch: predictor(batch, ops), [spec], autograph=False)
+
+    def from_bytes(content: Any, shape: Any) -> dict[str, Any]:
+        return _encoded("output", graph(tf.ensure_shape(_decoded(content, shape, tf.float32), spec.shape)))
+
+    kinds = {"output_bytes": tf.string, "output_shape": tf.int32}
+    plain = Signature(
+        lambda batch: {network.output_name: graph(batch)},
+        {network.input_name: spec},
+        {network.input_name: example},
+        is_faithful=None,
+    )
+    raw = Signature(
+        lambda input_bytes, input_shape: _for_each_row(from_bytes, (input_bytes, input_shape), kinds),
+        _byte_inputs("input", example.ndim),
+        network_request(example),
+        lambda outputs: _close(read_network_output(outputs, len(example)), expected),
+    )
+    return plain, raw
 
 
 def _about(description: str) -> Signature:
@@ -172,6 +158,28 @@ def _about(description: str) -> Signature:
     )
 
 
+def _byte_inputs(name: str, rank: int) -> dict[str, tf.TensorSpec]:
+    return {
+        f"{name}_bytes": tf.TensorSpec([None], tf.string),
+        f"{name}_shape": tf.TensorSpec([None, rank], tf.int32),
+    }
+
+
+def _for_each_row(function: Callable[..., Any], inputs: tuple[Any, ...], kinds: dict[str, Any]) -> Any:
+    return tf.map_fn(lambda row: function(*row), inputs, fn_output_signature=kinds, parallel_iterations=1)
+
+
+def _decoded(content: Any, shape: Any, dtype: tf.DType) -> Any:
+    return tf.reshape(tf.io.decode_raw(content, dtype), shape)
+
+
+def _encoded(name: str, floats: Any) -> dict[str, Any]:
+    """TensorFlow has no encode_raw, but a serialised tensor ends with its raw values."""
+    length = FLOAT_BYTES * tf.size(floats)
+    content = tf.strings.substr(tf.io.serialize_tensor(floats), -length, length)
+    return {f"{name}_bytes": content, f"{name}_shape": tf.shape(floats)}
+
+
 def _finite(voxels: Any) -> Any:
     return tf.clip_by_value(
         tf.where(tf.math.is_finite(voxels), voxels, 0.0), -LARGEST_INTENSITY, LARGEST_INTENSITY
@@ -179,8 +187,8 @@ def _finite(voxels: Any) -> Any:
 
 
 def _close(found: np.ndarray, expected: np.ndarray) -> bool:
-    """Each class is held to its own largest probability, or a faint one could be anything."""
-    largest = expected.max(axis=tuple(range(expected.ndim))[:4])  # A fifth axis holds classes.
+    """Each channel, on the last axis, is held to its own largest value, or a faint one could be anything."""
+    largest = np.abs(expected).max(axis=tuple(range(expected.ndim - 1)))
     return found.shape == expected.shape and bool(
         np.all(np.abs(found - expected) <= TOLERANCE * largest + ROUNDING)
     )

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from carotid_tf.errors import CarotidError
-from carotid_tf.serving.window import Tensors
+from carotid_tf.serving.messages import Tensors
 
 # The most that a server inflates a REST request to, and far more than any head or window needs.
 LARGEST_MESSAGE_BYTES = 100 * 2**20

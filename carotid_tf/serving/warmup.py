@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from carotid_tf.serving.window import Tensors
+from carotid_tf.serving.messages import Tensors
 
 WARMUP = "assets.extra/tf_serving_warmup_requests"
 

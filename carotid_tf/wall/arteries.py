@@ -1,7 +1,7 @@
 """From a scan to the wall of each carotid."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -10,10 +10,10 @@ from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
 from carotid_tf.measure.wall import LUMEN, WALL, Wall
-from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.vessel.course import side_at_bifurcation
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.wall.cohort import network_grid
+from carotid_tf.wall.predict import ENSEMBLE, WallHandle, class_probabilities
 from carotid_tf.wall.tidy import tidied
 from carotid_tf.wall.trace import trace_tree
 from carotid_tf.wall.unknown import SIDES_APART_MM
@@ -22,19 +22,12 @@ LUMEN_MM3 = (100, 30_000)  # From a centimetre of a small artery to thrice a who
 MARGIN_VOXELS = 3  # Room for the soft edge of the outer surface.
 
 
-class Network(Protocol):
-    spacing_mm: float
-    constants: WallConstants
-
-    def probabilities(self, volumes: Any) -> Any: ...
-
-
-def find_walls(scan: Scan, network: Network) -> list[Wall]:
+def find_walls(scan: Scan, model: WallHandle) -> list[Wall]:
     """Run the network, and return the wall of each carotid that it finds, from left to right."""
-    image = resample(scan, network_grid(scan.grid, network.spacing_mm))
-    probabilities = network.probabilities(image.array[None])[0]
+    image = resample(scan, network_grid(scan.grid, model.facts.spacing_mm))
+    probabilities = class_probabilities(image.array, partial(model.predict, ENSEMBLE), model)
     wall = Wall(probabilities[..., LUMEN], 1 - probabilities[..., 0], image.affine)
-    return [tidied(artery, network.constants) for artery in separate_arteries(wall)]
+    return [tidied(artery, model.constants) for artery in separate_arteries(wall)]
 
 
 def by_side(arteries: Sequence[Wall]) -> dict[str, Wall]:

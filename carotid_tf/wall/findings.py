@@ -9,6 +9,7 @@ import numpy as np
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.mesh import write_meshes
 from carotid_tf.measure.wall import Thickness
+from carotid_tf.outputs.flags import on_each_side
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.wall.arteries import wall_points_mm
 from carotid_tf.wall.occlusions import occlusions_mm
@@ -18,11 +19,19 @@ RESOLVED_MM = 1.3  # About two voxels of a black-blood scan.
 # Every mesh has the same scale, so that two can be compared by eye.
 COLOUR_STOPS_MM = (0.5, 1.5, 2.5, 4.0)
 COLOURS = np.array([(49, 84, 179), (240, 240, 200), (244, 140, 50), (165, 0, 38)])
+FLAGS = on_each_side(
+    {
+        "absent": "No {side} carotid was found.",
+        "occluded": "The {side} lumen vanishes: it is occluded, or too tight to grade.",
+        "ungraded": "There is too little of the {side} internal carotid to grade a stenosis.",
+        "unresolved": f"The {{side}} lumen narrows to under {RESOLVED_MM} mm, too little to measure well.",
+    }
+)
 
 
 def findings(thicknesses: Mapping[str, Thickness]) -> dict[str, Any]:
     """The sidecar's `Flags`, and by side its `Measures` and the places where the lumen vanishes."""
-    measures, flags = {}, [f"no {side} carotid found" for side in SIDES if side not in thicknesses]
+    measures, flags = {}, [f"{side}_absent" for side in SIDES if side not in thicknesses]
     occlusions = {}
     for side, thickness in thicknesses.items():
         # Past a closure the internal may collapse and pass for the external, so neither branch is graded.
@@ -32,11 +41,11 @@ def findings(thicknesses: Mapping[str, Thickness]) -> dict[str, Any]:
         measures[side] = figures | {"nascet_percent": narrowing and round(narrowing.nascet_percent, 1)}
         if closed_mm:
             occlusions[side] = np.round(closed_mm, 1).tolist()
-            flags.append(f"the {side} lumen vanishes: it is occluded, or too tight to grade")
+            flags.append(f"{side}_occluded")
         elif narrowing is None:
-            flags.append(f"too little of the {side} internal carotid to grade a stenosis")
+            flags.append(f"{side}_ungraded")
         elif narrowing.narrowest_mm < RESOLVED_MM:
-            flags.append(f"the {side} lumen narrows to under {RESOLVED_MM} mm, too little to measure well")
+            flags.append(f"{side}_unresolved")
     return {"Flags": flags, "Measures": measures, "Occlusions_mm": occlusions}
 
 

@@ -1,38 +1,50 @@
 """A workflow that takes no time, and scans for it."""
 
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 
 from carotid_tf import LabelMap, Scan
+from carotid_tf.api.batch import Segmenter
+from carotid_tf.engine.workflow import Findings, Workflow
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.outputs.names import with_ending
+
+NOTE = "_note.txt"
 
 
-@dataclass
-class Threshold:
-    model: str = "one"
-    note: bool = False
-    failure: BaseException | None = None
-    seen: list = field(default_factory=list)
-    workflow: str = "test"
-    labels: dict = field(default_factory=lambda: {"bright": 1})
+class Threshold(Segmenter):
+    """It notes each scan that it segments in `seen`. `masks` is a folder with a NAME.nii for each scan."""
 
-    @property
-    def provenance(self):
-        return {"Workflow": self.workflow, "Model": self.model}
+    def __init__(self, model="one", note=False, failure=None, workflow="test", labels=None, masks=None):
+        declared = Workflow(
+            workflow,
+            labels or {"bright": 1},
+            {},
+            None,
+            self.find,
+            companions={"Mask": _mask_of} if masks else {},
+        )
+        super().__init__(
+            declared, SimpleNamespace(identity=model), [NOTE] * note, {"Mask": masks} if masks else {}
+        )
+        self.seen, self.failure = [], failure
 
-    @property
-    def extras(self):
-        return {"_note.txt": self.note}
+    def find(self, scan, model, companions):
+        self.seen.append(companions["Mask"].stem if companions else scan)
+        if self.failure and not self.extras:
+            raise self.failure
+        return Findings(
+            LabelMap(scan.array > 0.5, scan.affine, scan.forms), [], writers={NOTE: self.write_note}
+        )
 
-    def __call__(self, scan, stem):
-        self.seen.append(stem.name)
-        if self.note:
-            with_ending(stem, "_note.txt").write_text(self.model)
+    def write_note(self, path):
+        path.write_text(self.model.identity)
         if self.failure:
             raise self.failure
-        return LabelMap(scan.array > 0.5, scan.affine, scan.forms), {"Flags": []}
+
+
+def _mask_of(name, folder):
+    return folder / f"{name}.nii"
 
 
 def write_scan(path, seed=0):

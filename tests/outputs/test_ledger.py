@@ -110,7 +110,7 @@ def test_names_that_are_not_utf_8_reach_tables_json_and_the_screen(invoke, tmp_p
 
 
 def test_a_lack_of_memory_gets_a_plain_message(invoke, masks, out, monkeypatch):
-    monkeypatch.setattr("carotid_tf.api.measure.read_carotids", lambda path: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("carotid_tf.measure.mask_files.as_labels", lambda path: np.empty(2**60, np.uint8))
     result = invoke("measure", *masks, "-o", out)
     assert result.exit_code == 1 and "there is not enough memory" in result.stderr
 

@@ -67,9 +67,9 @@ def test_two_workflows_share_a_folder(scan, out):
 
 def test_a_workflow_that_arrives_during_another_takes_nothing_from_it(scan, out):
     class Overtaken(Threshold):
-        def __call__(self, *arguments):
+        def find(self, *arguments):
             segment_batch(scan, out, other())
-            return super().__call__(*arguments)
+            return super().find(*arguments)
 
     assert segment_batch(scan, out, Overtaken()).masks[scan].name == "a_desc-test_dseg.nii.gz"
     assert json.loads((out / "a_dseg.json").read_bytes())["Workflow"] == "other"
@@ -146,8 +146,8 @@ def test_the_report_tells_scans_of_one_name_apart(out, tmp_path):
 
 def test_only_the_scan_whose_other_image_changed_is_redone(bids, out, tmp_path):
     def redone():
-        segmenter = Threshold()
-        segment_batch(bids, out, segmenter, other_images=lambda name: {"Mask": tmp_path / f"{name}.nii"})
+        segmenter = Threshold(masks=tmp_path)
+        segment_batch(bids, out, segmenter)
         return sorted(segmenter.seen)
 
     write_scan(tmp_path / "sub-1.nii")

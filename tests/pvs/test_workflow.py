@@ -17,6 +17,7 @@ from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.overlap import dice
 from carotid_tf.pvs.model import PvsModel
+from carotid_tf.pvs.spaces import space_probabilities
 
 UNSEEN = "brain-03_T1w.nii.gz"
 STORED_RUN = Path(__file__).parents[1] / "fixtures/format_1/pvs"  # Tiny, and trained on brains 1 and 2.
@@ -98,7 +99,7 @@ def test_segment_says_what_is_doubtful(command, brains, pretrained, tmp_path):
     given = ("pvs", "segment", "--model", pretrained, "-o", tmp_path / "out", tmp_path / "far.nii")
     output = command(*given, brains, "--mask", mask, exit_code=1).output
     assert "do not overlap" in output and "served all 3 scans" in output
-    assert "not fine-tuned" in str(
+    assert "pretrained_only" in str(
         json.loads((tmp_path / "out/brain-03_dseg.json").read_text(encoding="utf-8"))["Flags"]
     )
     assert "one image called far_mask" in command(*given, "--mask", mask.parent, exit_code=1).output
@@ -157,7 +158,7 @@ def test_the_papers_recipe_trains_and_segments_when_made_small(brains, tmp_path)
     run = pvs_finetune(brains / "cohort.csv", tmp_path / "run", "paper", small)
     model, head = PvsModel(Run.open(run)), read_scan(brains / UNSEEN).array[20:52, 20:50, 20:52]
     assert len(load_arrays(run / "model/network.npz")) > len(model.predictor.network.weights)
-    found = model(head, np.ones(head.shape, bool))
+    found = space_probabilities(head, np.ones(head.shape, bool), model)
     assert 0 < found.min() < found.max() < 1
     np.testing.assert_allclose(found, model.of_volume(head)[..., 0], atol=1e-5)
 

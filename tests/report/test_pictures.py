@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.measure.arteries import LABEL_COLOURS
+from carotid_tf.outputs.colours import LABEL_COLOURS
 from carotid_tf.report.crop import crop_to_view
 from carotid_tf.report.pictures import write_overlay
 

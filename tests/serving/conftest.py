@@ -12,6 +12,7 @@ from carotid_tf.engine.arrays import save_arrays
 from carotid_tf.engine.run import start_run
 from carotid_tf.engine.weights import weights_of
 from carotid_tf.errors import CarotidError
+from carotid_tf.ica.workflow import WORKFLOW
 from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.networks.light_unet import light_unet
@@ -73,7 +74,7 @@ def real_server(program, base):
         try:
             for _ in range(20):
                 try:
-                    connect(f"http://127.0.0.1:{rest}")
+                    connect(f"http://127.0.0.1:{rest}", WORKFLOW)
                     break
                 except CarotidError:
                     time.sleep(1)

@@ -4,22 +4,25 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from serving.loopback import Loopback, Refusal
 
+from carotid_tf.api.models import open_model
 from carotid_tf.api.segment import segment
 from carotid_tf.cli.main import main
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
+from carotid_tf.ica.workflow import WORKFLOW
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.serving import client, rest
-from carotid_tf.serving.client import connect
 
 HEAD = np.random.default_rng(0).normal(500, 100, (30, 41, 25)).astype(np.float32)
+connect = partial(client.connect, workflow=WORKFLOW)
 
 
 @pytest.fixture(autouse=True)
@@ -82,6 +85,17 @@ def test_a_copy_of_the_client_gives_the_runs_window_from_several_threads(url, ra
             np.testing.assert_array_equal(corner, expected[1])
 
 
+def test_a_run_its_export_and_a_server_offer_the_same_networks(url, random_run, random_export):
+    batch = np.random.default_rng(0).random((2, 9, 12, 7, 1))
+    models = [open_model(WORKFLOW, random_run.path), open_model(WORKFLOW, random_export), connect(url)]
+    expected = CarotidModel(random_run).locator(batch.astype(np.float32))
+    for model in models:
+        assert model.networks == ("slices", "locator")
+        np.testing.assert_allclose(model.predict("locator", batch), expected, atol=1e-6)
+        with pytest.raises(CarotidError, match="no network called student, but slices, locator"):
+            model.predict("student", batch)
+
+
 def test_only_voxels_are_sent(server, url, scan):
     segment(scan, scan.parent / "out", server=url)
     _, _, inputs = server.last_request
@@ -127,7 +141,7 @@ def test_a_server_that_is_down(server, url, scan):
 def test_a_slow_server_is_asked_once(server, url, scan, monkeypatch):
     finder, asked, released = connect(url), [], threading.Event()
     finder.timeout_s = 0.5
-    monkeypatch.setattr(client, "connect", lambda _: finder)
+    monkeypatch.setattr(client, "connect", lambda *_: finder)
     monkeypatch.setattr(server, "predict", lambda *_: (asked.append(1), released.wait(), {})[-1])
     try:
         assert "no answer within 0.5 s" in failure(scan, url)
@@ -265,12 +279,12 @@ def test_a_malformed_url_shows_the_right_form(server, form):
     ],
 )
 def test_http_and_https_need_no_port(given, asked, version):
-    assert client._parse(given) == (rest.Rest(asked), version)
+    assert client._parse(given, "carotid") == (rest.Rest(asked), version)
 
 
 def test_grpc_needs_a_port():
     with pytest.raises(CarotidError, match="grpc://HOST:8500"):
-        client._parse("grpc://host/carotid")
+        client._parse("grpc://host/carotid", "carotid")
 
 
 def test_grpc_without_its_extra_says_what_to_install(server, monkeypatch):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -19,18 +20,21 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from carotid_tf.api.export import export
-from carotid_tf.api.models import open_finder, open_run
+from carotid_tf.api.models import open_model, open_run
 from carotid_tf.cli.main import main
 from carotid_tf.engine.arrays import load_arrays
+from carotid_tf.engine.model import Network
+from carotid_tf.engine.predictor import Predictor
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.model import CarotidModel
+from carotid_tf.ica.workflow import WORKFLOW
 from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.networks.res_unet import res_unet
 from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.serving import signatures
-from carotid_tf.serving.saved import add_version, find_export, load_finder, read_about
+from carotid_tf.serving.saved import add_version, find_export
 from carotid_tf.serving.session import Servable
 from carotid_tf.serving.signatures import Signature
 
@@ -162,6 +166,23 @@ def test_a_head_gives_what_segment_computes_without_keras_or_this_package(
         np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+def test_a_declared_network_may_take_and_give_any_shapes_and_values(random_run, tmp_path, monkeypatch):
+    image = keras.Input((4, 6, 2))
+    dense = keras.layers.Dense(3, bias_initializer=keras.initializers.Constant([-70, 0, 900]))
+    pose = Predictor(keras.Model(image, dense(keras.layers.Flatten()(image))))
+    start = CarotidModel.__init__
+
+    def with_pose(model, run, adapt):
+        start(model, run, adapt)
+        model.networks = {"pose": Network(lambda: adapt(pose), lambda: noise(1, 4, 6, 2))}
+
+    monkeypatch.setattr(CarotidModel, "__init__", with_pose)
+    model, batch = open_model(WORKFLOW, export(random_run.path, tmp_path)), noise(5, 4, 6, 2) - 0.5
+    kernel, bias = dense.get_weights()
+    assert model.networks == ("pose",)
+    np.testing.assert_allclose(model.predict("pose", batch), batch.reshape(5, -1) @ kernel + bias, atol=1e-3)
+
+
 def weakened(predictor, with_graph=signatures.with_graph):
     traced = with_graph(predictor)
     return replace(traced, graph=lambda batch: 0.95 * traced.graph(batch))
@@ -174,10 +195,10 @@ def weakened(predictor, with_graph=signatures.with_graph):
             "ica",
             "with_graph",
             weakened,
-            ["serving_default", "window", "slices", "locator", "student"],
+            ["serving_default", "window", "slices_raw", "locator_raw", "student_raw"],
         ),
         ("wall", "_finite", lambda voxels: voxels[::-1], ["serving_default"]),
-        ("pvs", "with_graph", weakened, ["serving_default"]),
+        ("pvs", "with_graph", weakened, ["serving_default", "unet_raw"]),
     ],
 )
 def test_a_spoilt_export_is_caught(tmp_path, monkeypatch, run, part, spoilt, caught):
@@ -237,7 +258,7 @@ def test_an_export_that_fails_its_check_is_not_published(random_run, tmp_path, m
         lambda out: out["y"] == noise(1),
     )
     monkeypatch.setattr(
-        "carotid_tf.serving.export.signatures_of", lambda _: ({"serving_default": signature}, "")
+        "carotid_tf.serving.export.signatures_of", lambda *_: ({"serving_default": signature}, "")
     )
     with pytest.raises(CarotidError, match=message):
         export(random_run.path, tmp_path)
@@ -261,8 +282,9 @@ def test_the_command_names_a_wrong_run_or_base(random_run, random_export, tmp_pa
 
 
 def test_an_export_has_its_runs_identity_and_constants(random_run, random_export):
-    assert read_about(random_export).identity == random_run.identity()
-    assert open_finder(random_export).constants == random_run.constants(IcaConstants) != IcaConstants()
+    model = open_model(WORKFLOW, random_export)
+    assert model.identity == random_run.identity()
+    assert model.constants == random_run.constants(IcaConstants) != IcaConstants()
 
 
 @pytest.mark.parametrize(
@@ -280,7 +302,7 @@ def test_a_damaged_export_is_named(random_export, tmp_path, file, content, messa
     copy = shutil.copytree(random_export, tmp_path / "7")
     (copy / file).write_bytes(content) if content else (copy / file).unlink()
     with pytest.raises(CarotidError, match=f"7: .*{message}") as failure:
-        load_finder(copy)
+        open_model(WORKFLOW, copy)(noise(9, 9, 9))
     assert "\n" not in str(failure.value)
 
 

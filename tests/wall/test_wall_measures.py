@@ -14,9 +14,10 @@ from carotid_tf.measure.wall import Thickness, Wall
 from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
 from carotid_tf.recipes.constants import WallConstants
-from carotid_tf.report.wall import draw_wall
+from carotid_tf.report.reformations import draw_reformations
 from carotid_tf.wall.arteries import by_side, separate_arteries, split_sides
 from carotid_tf.wall.findings import findings
+from carotid_tf.wall.reformations import straightened_carotids
 from carotid_tf.wall.scores import score_sections, summary
 from carotid_tf.wall.tidy import tidied
 from carotid_tf.wall.trace import stenosis, trace_tree
@@ -112,7 +113,7 @@ def test_a_lumen_that_vanishes_is_reported_with_its_place_and_not_graded(neck, l
     if length_mm == 100:
         plug |= (distance_mm < 9) & (nearest == nearest.max())
     found = findings_of(Wall(neck.truth.inner * ~plug, neck.truth.outer, neck.truth.affine))
-    assert found["Flags"] == ["the left lumen vanishes: it is occluded, or too tight to grade"]
+    assert found["Flags"] == ["left_occluded"]
     assert found["Measures"]["left"]["nascet_percent"] is None
     assert found["Measures"]["right"]["nascet_percent"] == pytest.approx(neck.nascet_percent["right"], abs=4)
     assert np.linalg.norm(found["Occlusions_mm"]["left"][0] - internal.at(24)[0]) < 6
@@ -122,7 +123,7 @@ def test_a_lone_bifurcation_at_the_far_side_of_its_picture_keeps_its_side(neck):
     right = neck.truth.crop(np.s_[80:, :, :])
     inner, outer = (np.pad(field, [(0, 120), (0, 0), (0, 0)]) for field in (right.inner, right.outer))
     found = findings_of(Wall(inner, outer, right.affine))
-    assert (list(found["Measures"]), found["Flags"]) == (["right"], ["no left carotid found"])
+    assert (list(found["Measures"]), found["Flags"]) == (["right"], ["left_absent"])
 
 
 def test_a_lone_stump_is_refused_and_a_pair_of_them_is_measured_but_not_graded(tube):
@@ -130,7 +131,7 @@ def test_a_lone_stump_is_refused_and_a_pair_of_them_is_measured_but_not_graded(t
         findings_of(tube((4, 3, 4), (-8, 0.8, 1.5)))
     found = findings_of(tube((11, 2.5, 3), (-11, 2.5, 3)))
     assert [figures["nascet_percent"] for figures in found["Measures"].values()] == [None, None]
-    assert len(found["Flags"]) == 2
+    assert found["Flags"] == ["left_ungraded", "right_ungraded"]
 
 
 @pytest.mark.parametrize("file", ["bifurcations/spl_carotids.nii.gz", "formats/neck_centerlines.json"])
@@ -149,7 +150,7 @@ def test_a_shape_needs_two_bifurcations(tmp_path, tube):
 
 
 def test_a_curved_reformation_keeps_the_dark_lumen_in_its_middle(neck):
-    picture = np.asarray(draw_wall(neck.scan, neck.truth.labels), float)
+    picture = np.asarray(draw_reformations(neck.scan, straightened_carotids(neck.truth.labels)), float)
     gaps = np.flatnonzero((picture == 255).all(axis=(0, 2)))
     assert np.count_nonzero(np.diff(gaps) > 1) == 2  # Three gaps, so four panels.
     first = picture[40:, : gaps[0]]

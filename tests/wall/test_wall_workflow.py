@@ -116,12 +116,10 @@ def test_the_papers_recipe_resumes_from_its_pseudo_labels_and_ensembles_its_fold
             ("1", "True"),
         ]
     model = WallModel(Run.finished(paper))
-    volumes = np.random.default_rng(0).random((1, 10, 8, 6), np.float32)
-    probabilities = model.probabilities(volumes)
+    volume = np.random.default_rng(0).random((10, 8, 6), np.float32)
+    probabilities = model.of_volume(volume)
     np.testing.assert_allclose(probabilities.sum(axis=-1), 1, atol=1e-5)
-    singles = [
-        np.log(WallModel(Run.open(paper), [file]).probabilities(volumes)) for file in paper.glob("model/*")
-    ]
+    singles = [np.log(WallModel(Run.open(paper), [file]).of_volume(volume)) for file in paper.glob("model/*")]
     np.testing.assert_allclose(log_softmax(np.mean(singles, axis=0), -1), np.log(probabilities), atol=1e-3)
 
 

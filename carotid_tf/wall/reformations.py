@@ -1,16 +1,12 @@
 """Curved reformations of the carotids, with the wall's inner and outer contour."""
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
+from carotid_tf.engine.workflow import Reformation
 from carotid_tf.imaging.resample import canonical_grid
 from carotid_tf.imaging.volume import LabelMap, Scan
-from carotid_tf.measure.arteries import LABEL_COLOURS
 from carotid_tf.measure.regions import bounding_region
 from carotid_tf.measure.wall import LUMEN, WALL, Wall
-from carotid_tf.report.crop import crop_to_view, grey_levels
-from carotid_tf.report.pictures import caption, draw_overlay, enlarge, side_by_side
 from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tree import STEP_MM, Branch
 from carotid_tf.wall.arteries import separate_arteries
@@ -21,19 +17,17 @@ HALF_WIDTH_MM = 13
 BRANCH_NAMES = ("ICA", "ECA")
 
 
-def draw_wall(scan: Scan, mask: LabelMap) -> Image.Image:
+def straightened_carotids(mask: LabelMap) -> list[Reformation]:
     """For each side, the common carotid straightened out into the internal, and into the external."""
     part = mask.crop(bounding_region(mask.array, margin=2))
-    panels = []
+    views = []
     arteries = separate_arteries(Wall.from_labels(part).on(canonical_grid(part.grid, TRACING_MM)))
     for side, artery in zip(SIDES if len(arteries) == 2 else ["lone"], arteries, strict=False):
         if tree := trace_tree(artery):
-            fine = canonical_grid(scan.grid, STEP_MM)
-            grey = grey_levels(scan, fine.crop(fine.around(artery.grid.corners_mm, HALF_WIDTH_MM)))
+            outlines = {WALL: Scan(artery.outer, artery.affine), LUMEN: Scan(artery.inner, artery.affine)}
             for name, line in _courses(tree).items():
-                panel = _reformation(grey, artery, _ribbon_mm(line, _across(tree)))
-                panels.append(caption(panel, f"{side} {name}", "  "))
-    return side_by_side(panels) if panels else draw_overlay(*crop_to_view(scan, mask))
+                views.append(Reformation(f"{side} {name}", _ribbon_mm(line, _across(tree)), outlines))
+    return views
 
 
 def _courses(tree: Branch) -> dict[str, Branch]:
@@ -54,14 +48,3 @@ def _ribbon_mm(line: Branch, across: np.ndarray) -> np.ndarray:
     """[across, along, xyz]. Its sideways direction is carried along the line without twisting."""
     sideways_mm = np.arange(-HALF_WIDTH_MM, HALF_WIDTH_MM, STEP_MM)
     return line.cross_sections_mm(np.outer(sideways_mm, [1, 0]), across).swapaxes(0, 1)
-
-
-def _reformation(grey: Scan, artery: Wall, ribbon_mm: np.ndarray) -> Image.Image:
-    def along_ribbon(array: np.ndarray, of: Scan | Wall) -> np.ndarray:
-        return ndimage.map_coordinates(array, np.moveaxis(of.grid.to_voxel(ribbon_mm), -1, 0), order=1)
-
-    panel = enlarge(along_ribbon(grey.array, grey)).convert("RGB")
-    for label, field in ((WALL, artery.outer), (LUMEN, artery.inner)):
-        inside = np.asarray(enlarge(along_ribbon(field, artery).clip(0, 1) * 255)) > 127
-        panel.paste(LABEL_COLOURS[label], mask=Image.fromarray(ndimage.binary_dilation(inside) & ~inside))
-    return panel

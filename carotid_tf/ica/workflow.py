@@ -1,0 +1,79 @@
+"""The carotid workflow: both internal carotid arteries in a T1."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from carotid_tf.annotations.boxes import boxes_around
+from carotid_tf.engine.model import Facts, ModelKind
+from carotid_tf.engine.run import Run
+from carotid_tf.engine.workflow import Findings, Panel, Table, Workflow
+from carotid_tf.ica.arteries import FLAGS, Finder, find_carotids
+from carotid_tf.imaging.intensity import to_bytes
+from carotid_tf.imaging.resample import resample
+from carotid_tf.imaging.volume import LabelMap, Scan
+from carotid_tf.imaging.write import write_volume
+from carotid_tf.measure.arteries import FIGURES, measure_arteries, trace_arteries
+from carotid_tf.measure.overlap import score_carotids
+from carotid_tf.recipes.constants import IcaConstants
+from carotid_tf.recipes.ica import IcaRecipe
+from carotid_tf.vessel.sides import NOT_SCORED, SIDES
+
+PROBABILITIES, BOXES = "_probseg.nii.gz", "_boxes.nii.gz"  # Outputs that are written on request.
+
+
+class IcaFacts(Facts):
+    pseudo_rgb: bool
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(spacing_mm=1.0, pseudo_rgb=run.recipe(IcaRecipe).pseudo_rgb)
+
+
+def head_in_bytes(head: np.ndarray, constants: IcaConstants) -> np.ndarray:
+    """The head that an export or a server is sent, in the 8 bits that the model would reduce it to anyway."""
+    return to_bytes(head)
+
+
+def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Findings:
+    found = find_carotids(scan, finder)
+
+    def write_probabilities(path: Path) -> None:
+        write_volume(scan.with_array(resample(found.window, scan.grid).array.clip(0, 1)), path)
+
+    def write_boxes(path: Path) -> None:
+        write_volume(boxes_around(found.mask), path)
+
+    details = {
+        "Confidence": {side: round(artery.confidence, 3) for side, artery in found.arteries.items()},
+        "LengthCovered_mm": {side: round(artery.length_mm, 1) for side, artery in found.arteries.items()},
+        "Bridged": {side: [bridge.as_json() for bridge in own] for side, own in found.bridges.items()},
+    }
+    writers = {PROBABILITIES: write_probabilities, BOXES: write_boxes}
+    return Findings(found.mask, found.flags, details, writers)
+
+
+def _measures(mask: LabelMap, sidecar: Mapping[str, Any]) -> Table:
+    confidence, sides = sidecar.get("Confidence", {}), measure_arteries(trace_arteries(mask))
+    return {side: {"confidence": confidence.get(side), **figures} for side, figures in sides.items()}
+
+
+WORKFLOW = Workflow(
+    name="ica",
+    labels=SIDES,
+    highest_label=NOT_SCORED,
+    flags=FLAGS,
+    model=ModelKind(
+        "carotid_tf.ica.model:CarotidModel",
+        IcaConstants,
+        IcaFacts,
+        served_as="carotid",
+        is_bundled=True,
+        to_bytes=head_in_bytes,
+    ),
+    find=_find,
+    score=score_carotids,
+    panel=Panel(_measures, listed=("confidence", *FIGURES)),
+)
