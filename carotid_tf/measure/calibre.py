@@ -28,11 +28,16 @@ class Calibre:
     centerline: Centerline
     volume_mm3: np.ndarray  # Of the mask that lies nearest to each point.
     diameter_mm: np.ndarray  # Of the circle of equal area. NaN where an end or a gap cuts the section.
+    gaps: np.ndarray  # Where the line crosses from one piece of the mask to the next.
 
     @property
     def from_top_mm(self) -> np.ndarray:
         """The distance along the line from its upper end, which does not depend on how much neck there is."""
         return self.centerline.length_mm - self.centerline.along_mm
+
+    def between(self, start_mm: float, end_mm: float) -> np.ndarray:
+        """Which points lie between two distances along the line."""
+        return (self.centerline.along_mm >= start_mm) & (self.centerline.along_mm <= end_mm)
 
 
 def trace_calibre(mask: LabelMap, label: int) -> Calibre | None:
@@ -115,7 +120,7 @@ def _with_sections(line_mm: np.ndarray, samples_mm: np.ndarray, vessel: LabelMap
         return None
     smooth_mm2 = _smooth(along_mm, area_mm2, np.where(clearance_mm > 1, 1, 1e-6), SECTION_STIFFNESS_MM)
     diameter_mm = equal_area_diameter_mm(smooth_mm2)
-    return Calibre(Centerline(line_mm), volume_mm3, np.where(steady, diameter_mm, np.nan))
+    return Calibre(Centerline(line_mm), volume_mm3, np.where(steady, diameter_mm, np.nan), gap)
 
 
 def _smooth(along_mm: np.ndarray, values: np.ndarray, weights: np.ndarray, stiffness_mm: float) -> np.ndarray:

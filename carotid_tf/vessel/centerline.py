@@ -59,6 +59,11 @@ class Centerline:
         row = np.array([np.interp(along_mm, self.along_mm, column) for column in columns])
         return row[:3], unit(row[3:])
 
+    def points_at(self, along_mm: ArrayLike) -> np.ndarray:
+        """[..., xyz]: the points at distances from the start."""
+        along_mm = np.asarray(along_mm, float)
+        return np.stack([np.interp(along_mm, self.along_mm, axis) for axis in self.points_mm.T], axis=-1)
+
     def nearest(self, points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of `points_mm`, the distance to the line's nearest point, and that point's index."""
         return KDTree(self.points_mm).query(points_mm)

@@ -73,14 +73,14 @@ def _best_fit(points_mm: np.ndarray) -> _Fit:
         course = TYPICAL_COURSE.resampled(STEP_MM / size)
         if len(course.points_mm) >= len(points_mm):
             stretches_mm = size * sliding_window_view(course.points_mm, len(points_mm), 0).swapaxes(1, 2)
-            misfits_mm = _misfits_mm(points_mm, stretches_mm)
+            misfits_mm = rigid_misfits_mm(points_mm, stretches_mm)
             first_mm, last_mm = course.along_mm[misfits_mm.argmin() + np.array([0, len(points_mm) - 1])]
             beyond_mm = min(petrous_mm[0] - first_mm, last_mm - petrous_mm[-1])
             fits.append(_Fit(misfits_mm.min(), beyond_mm >= BEYOND_PETROUS_MM))
     return min(fits, key=lambda fit: fit.misfit_mm)
 
 
-def _misfits_mm(points_mm: np.ndarray, stretches_mm: np.ndarray) -> np.ndarray:
+def rigid_misfits_mm(points_mm: np.ndarray, stretches_mm: np.ndarray) -> np.ndarray:
     """The RMS distance to each of [stretch, point, xyz] after the best rigid motion (Kabsch's method).
 
     A turn R adds `TURN_PENALTY_MM2` |R - I|^2, as if both had three more points, one on each axis.
