@@ -131,7 +131,7 @@ class _Task:
             write_volume(found.mask, with_ending(draft, MASK))
             if self.with_label_table:
                 write_label_table(with_ending(draft, OWN_LABEL_TABLE), workflow.labels)
-            return result.complete(draft, {"Flags": found.flags, **found.details})
+            return result.complete(draft, found.sidecar)
 
 
 def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:

@@ -1,20 +1,23 @@
 """Scoring masks against references."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
+from carotid_tf.api.segmentation import name_of, sidecar_of
 from carotid_tf.engine.workflow import Workflow
 from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.imaging.read import ImageSource, source_name
 from carotid_tf.measure.overlap import Scores
 from carotid_tf.outputs.names import find_masks, mask_name, masks_at, repeated_names
-from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.workflows import all_workflows, name_in, workflow_named
 
 Row = dict[str, float]
+Given = TypeVar("Given")
 Found = TypeVar("Found")
 
 
@@ -29,13 +32,23 @@ class Evaluation:
     mean_of_found: Scores  # For each side, over only the cases that have distances.
 
 
-def evaluate(prediction: str | Path, reference: str | Path, kind: str | None = None) -> Evaluation:
+def evaluate(prediction: ImageSource, reference: ImageSource, kind: str | None = None) -> Evaluation:
     """Score a mask, or a folder of `*_dseg.nii.gz`, against the reference of the same name.
 
+    A mask is a path, a result of `segment_scan`, a nibabel image or a `LabelMap`.
     `kind` is "ica" or "pvs". By default it is what the predictions' sidecars say, or else "ica".
     A missed artery, or a mask that the folder lacks, scores 0 and is infinitely far. The mean counts both.
     """
-    prediction, reference = Path(prediction), Path(reference)
+    if isinstance(prediction, str | PathLike) and isinstance(reference, str | PathLike):
+        return _evaluate_files(Path(prediction), Path(reference), kind)
+    for source in (prediction, reference):
+        if isinstance(source, str | PathLike) and Path(source).is_dir():
+            raise CarotidError(f"{source}: is a folder, but a mask in memory is scored against one mask")
+    scores = _score(_workflow(kind, [prediction]), prediction, reference)
+    return Evaluation({name_of(prediction): scores}, scores, [], [], scores)
+
+
+def _evaluate_files(prediction: Path, reference: Path, kind: str | None) -> Evaluation:
     workflow = _workflow(kind, _paired_masks(prediction, reference))
     kind = workflow.name
     repeated = repeated_names([prediction, reference], kind)
@@ -70,31 +83,31 @@ def _paired_masks(prediction: Path, reference: Path) -> list[Path]:
     return paired
 
 
-def _score(workflow: Workflow, prediction: Path | None, reference: Path) -> Scores:
+def _score(workflow: Workflow, prediction: ImageSource | None, reference: ImageSource) -> Scores:
     read, score = workflow.read_mask, workflow.scores
-    if prediction:
+    if prediction is not None:
         return score(*_all(read, [prediction, reference]))
     truth = read(reference)
     return {part: _worst(metrics) for part, metrics in score(truth, truth).items()}
 
 
-def _all(function: Callable[[Path], Found], paths: list[Path]) -> list[Found]:
-    """What `function` gives for each path, or else all its failures at once."""
+def _all(function: Callable[[Given], Found], masks: Sequence[Given]) -> list[Found]:
+    """What `function` gives for each mask, or else all its failures at once."""
     found, problems = [], Problems()
-    for path in paths:
+    for mask in masks:
         with problems.gather():
-            found.append(function(path))
+            found.append(function(mask))
     problems.raise_any()
     return found
 
 
-def _workflow(asked: str | None, predictions: list[Path]) -> Workflow:
-    names = {asked} if asked else {name_in(read_sidecar(path)) for path in predictions}
+def _workflow(asked: str | None, predictions: Sequence[ImageSource]) -> Workflow:
+    names = {asked} if asked else {name_in(sidecar_of(mask)) for mask in predictions}
     if len(names) == 1 and (workflow := workflow_named(*names)) and workflow.score:
         return workflow
     scored = [workflow.name for workflow in all_workflows() if workflow.score]
     raise CarotidError(
-        f"{predictions[0]}: cannot score {' and '.join(sorted(names))} masks here; "
+        f"{source_name(predictions[0])}: cannot score {' and '.join(sorted(names))} masks here; "
         f"they must all be {' or all '.join(scored)}, or else choose with --kind"
     )
 

@@ -25,6 +25,10 @@ class Findings:
     details: Mapping[str, Any] = field(default_factory=dict)  # For the sidecar.
     writers: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)  # For each output's ending.
 
+    @property
+    def sidecar(self) -> dict[str, Any]:
+        return {"Flags": self.flags, **self.details}
+
 
 @dataclass(frozen=True, eq=False)
 class Reformation:

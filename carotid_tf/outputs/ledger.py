@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.files import drafts_in, fingerprint, locked, write_json, writing
+from carotid_tf.imaging.volume import Volume
 from carotid_tf.outputs.refusals import edited_or_foreign, namesake
 from carotid_tf.outputs.sidecars import read_sidecar
 from carotid_tf.outputs.sources import Source, follow, image_fingerprint, link_to
@@ -40,7 +41,8 @@ class Ledger:
 
     def images(self) -> dict[Path, Path]:
         """Where the image lay that each result was made from, by the result's main file."""
-        return {follow(file, self.folder): follow(at.link, self.folder) for file, at in self.sources.items()}
+        links = {file: source.link for file, source in self.sources.items() if source.is_file}
+        return {follow(file, self.folder): follow(link, self.folder) for file, link in links.items()}
 
     def is_stale(self, main: Path) -> bool:
         """Whether the image that a result was made from is still in its place, but has changed."""
@@ -51,12 +53,12 @@ class Ledger:
         except CarotidError:
             return image.exists()
 
-    def publish_result(self, drafts: Path, main: Path, image: Path) -> None:
+    def publish_result(self, drafts: Path, main: Path, image: Path | Volume) -> None:
         """Publish what was made from an image, unless its `main` file holds the result of a namesake."""
         source = Source.of(image, self.folder)
         earlier = self.sources.get(self._link(main), source)
         if main.exists() and not source.continues(earlier):
-            raise namesake(main, follow(earlier.link, self.folder))
+            raise namesake(main, follow(earlier.link, self.folder) if earlier.is_file else "in memory")
         self.publish(drafts)
         self.sources[self._link(main)] = source
 

@@ -12,7 +12,7 @@ def edited_or_foreign(file: Path) -> CarotidError:
     )
 
 
-def namesake(file: Path, source: Path) -> CarotidError:
+def namesake(file: Path, source: Path | str) -> CarotidError:
     return CarotidError(
         f"{file}: would be replaced, but was made from another input of the same name, {source}: "
         "rename one, or choose another output folder"

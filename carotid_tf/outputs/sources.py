@@ -1,13 +1,17 @@
 """What a result was made from: where that lies, and a fingerprint of its content."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
 
-from carotid_tf.files import fingerprint
+from carotid_tf.files import FINGERPRINT_LENGTH, fingerprint
 from carotid_tf.imaging.read import source_files
+from carotid_tf.imaging.volume import Volume
+
+IN_MEMORY = "memory:"  # Starts the link of an image that has no file. No file's link has a colon.
 
 
 @dataclass(frozen=True)
@@ -16,9 +20,18 @@ class Source:
     fingerprint: str
 
     @classmethod
-    def of(cls, image: Path, folder: Path) -> Self:
+    def of(cls, image: Path | Volume, folder: Path) -> Self:
         """An image, as a result in `folder` records it."""
+        if isinstance(image, Volume):
+            content = hashlib.sha256(image.array.tobytes() + image.affine.tobytes()).hexdigest()[
+                :FINGERPRINT_LENGTH
+            ]
+            return cls(IN_MEMORY + content, content)
         return cls(link_to(image, folder), image_fingerprint(image))
+
+    @property
+    def is_file(self) -> bool:
+        return not self.link.startswith(IN_MEMORY)
 
     def continues(self, earlier: "Source") -> bool:
         """Whether this is the earlier source, changed in place or else moved, and not just a namesake."""

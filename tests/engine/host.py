@@ -39,6 +39,7 @@ def settings():
         ],
         "random": random.getstate(),
         "numpy's random": np.random.get_state()[1].tolist(),
+        "numpy": (np.geterr(), np.get_printoptions()),
         "mallopt or dup2": list(meddling),
     }
 
@@ -59,6 +60,9 @@ carotid_tf.phantom_brain(folder / "brains", count=1, length_mm=64)
 tiny = ["training.epochs=1", "training.steps_per_epoch=1", "widths=[2, 2]", "patch=8"]
 run = carotid_tf.pvs_finetune(folder / "brains/cohort.csv", folder / "run", "fast", tiny, threads=1)
 carotid_tf.export(run, folder / "export", 1)
+
+head = carotid_tf.phantom_head(folder / "heads", 1).parent / "images"
+carotid_tf.measure_masks(carotid_tf.segment_scan(next(head.iterdir())))
 
 import carotid_tf.ica.slices  # noqa: E402 (it imports albumentations)
 

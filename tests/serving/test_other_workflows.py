@@ -1,6 +1,7 @@
 from functools import partial
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -55,6 +56,32 @@ def test_an_export_gives_what_segment_computes_in_several_windows(tmp_path, name
             np.testing.assert_allclose(segmented(model, volumes[0]), expected[0], atol=1e-4)
     with pytest.raises(CarotidError, match=f"holds a model of the {run.manifest['workflow']} workflow"):
         segment(tmp_path / "scan.nii", tmp_path / "out", model=version)
+
+
+def test_the_command_gives_one_mask_from_a_run_its_export_and_a_server(invoke, tmp_path):
+    image = nibabel.Nifti1Image(tubes(), np.eye(4))
+    image.set_qform(np.eye(4) + np.eye(4, k=3), 1, update_affine=False)
+    nibabel.save(image, scan := tmp_path / "a.nii")
+    nibabel.save(nibabel.Nifti1Image(np.ones(image.shape, np.uint8), np.eye(4)), mask := tmp_path / "all.nii")
+    version, words = export(RUNS / "pvs", tmp_path / "base"), ("pvs", "segment", scan, "--mask", mask, "-o")
+    with Loopback({1: version}, "pvs") as server:
+        ways = {
+            "run": ("--model", RUNS / "pvs"),
+            "export": ("--model", version),
+            "server": ("--server", server.urls["grpc"]),
+        }
+        for name, way in ways.items():
+            result = invoke(*words, tmp_path / name, *way)
+            assert result.exit_code == 0 and "qform_differs_sform_used: The header's" in result.stderr
+    assert (
+        len({(tmp_path / name / "a_dseg.json").read_bytes() for name in ways}) == 1
+    )  # It has the mask's fingerprint.
+    assert nibabel.load(tmp_path / "run/a_dseg.nii.gz").get_fdata().any()
+    assert invoke(*words, tmp_path).exit_code == 2
+    (version / "assets.extra/carotid-tf.json").write_text(
+        '{"format": 1, "workflow": "pvs", "model": "a", "spacing_mm": 1}'
+    )
+    assert "export its run again" in invoke(*words, tmp_path, "--model", version).stderr
 
 
 @pytest.mark.parametrize("overlap", [0, 0.2, 0.5])

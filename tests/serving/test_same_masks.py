@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 
-from carotid_tf import segment
+from carotid_tf import segment, segment_scan
 from carotid_tf.imaging.read import read_labels, read_scan
 from carotid_tf.serving.session import Servable
 
@@ -35,6 +35,10 @@ def test_rest_gives_it_without_tensorflow(bundled_urls, head, local_mask, tmp_pa
 
 def test_grpc_gives_it(bundled_urls, head, local_mask, tmp_path):
     assert_same(segment(head, tmp_path, server=bundled_urls[1]).masks[head], local_mask)
+
+
+def test_a_scan_in_memory_gets_it_from_a_server(bundled_urls, phantom, local_mask, tmp_path):
+    assert_same(segment_scan(phantom.scan, server=bundled_urls[0]).save(tmp_path / "mask.nii"), local_mask)
 
 
 def test_volume_gives_the_runs_probabilities_at_any_scale_and_none_in_a_blank(
