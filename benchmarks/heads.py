@@ -1,4 +1,4 @@
-"""The twelve labelled heads, as cohorts with each kind of annotation."""
+"""The labelled heads, as cohorts with each kind of annotation."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -14,7 +14,7 @@ from carotid_tf.phantoms.head import simulate_head
 from carotid_tf.vessel.sides import NOT_SCORED
 
 PHANTOM_SEED = 9999
-ANNOTATIONS = ("boxes", "loose", "tight", "sparse", "masks")
+ANNOTATIONS = ("boxes", "loose", "tight", "sparse")
 
 
 def read_heads(data: Path) -> list[Case]:
@@ -41,9 +41,23 @@ def write_cohort(data: Path, annotation: str, left_out: Collection[str], path: P
             files = {"image": case.files["image"], "boxes": drawn, "reference": reference_of(data, case)}
             paths = {column: file.absolute() for column, file in files.items()}
             rows.append({"subject": case.subject, "dataset": case.dataset, **paths})
-    if annotation == "masks":
-        rows.append(_phantom_row(path.parent.absolute() / annotation))
     write_table(path, rows)
+    return path
+
+
+def write_masked_cohort(data: Path, path: Path) -> Path:
+    """Every head with its reference as an exact mask, and the splits as folds."""
+    splits = read_splits(data)
+    rows = [
+        {
+            "subject": case.subject,
+            "image": case.files["image"].absolute(),
+            "mask": reference_of(data, case).absolute(),
+            "left_out_in": splits[case.name]["left_out_in"],
+        }
+        for case in read_heads(data)
+    ]
+    write_table(path, [*rows, _phantom_row(path.parent.absolute())])
     return path
 
 
@@ -51,8 +65,8 @@ def _phantom_row(folder: Path) -> dict[str, str | Path]:
     """One phantom among the masks lets a new user try the bundled model on `phantom head`."""
     head, image, mask = simulate_head(PHANTOM_SEED), folder / "phantom_T1w.nii.gz", folder / "phantom.nii.gz"
     write_volume(head.scan, image)
-    write_volume(_scored_part(head.truth), mask)
-    return {"subject": "phantom", "dataset": "other", "image": image, "boxes": mask}
+    write_volume(head.truth, mask)
+    return {"subject": "phantom", "image": image, "mask": mask, "left_out_in": ""}
 
 
 def _scored_part(reference: LabelMap) -> LabelMap:
@@ -60,9 +74,8 @@ def _scored_part(reference: LabelMap) -> LabelMap:
 
 
 def _annotate(data: Path, case: Case, annotation: str) -> LabelMap:
-    if annotation in ("masks", "tight"):
-        mask = _scored_part(read_labels(reference_of(data, case)))
-        return mask if annotation == "masks" else boxes_around(mask, margin_mm=0)
+    if annotation == "tight":
+        return boxes_around(_scored_part(read_labels(reference_of(data, case))), margin_mm=0)
     boxes = read_labels(case.files["boxes"])
     if annotation == "boxes":
         return boxes

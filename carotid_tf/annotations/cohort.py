@@ -25,11 +25,12 @@ class Case:
     subject: str
     dataset: str
     files: dict[str, Path]
+    left_out_in: str = ""  # The fold that holds it out, if the table chooses.
 
 
 def read_cohort(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Case]:
     """The cases of a table with the file columns named. The files themselves are not opened."""
-    rows = read_table(path, ["subject", *required], ["dataset", *optional])
+    rows = read_table(path, ["subject", *required], ["dataset", "left_out_in", *optional])
     subjects = [_composed(row.cells["subject"]) for row in rows]
     datasets: dict[str, str] = {}  # Each keeps its first spelling.
     cases = [
@@ -38,6 +39,7 @@ def read_cohort(path: Path, required: Sequence[str], optional: Sequence[str] = (
             subject,
             datasets.setdefault(_folded(row.cells["dataset"]), _composed(row.cells["dataset"])),
             {column: _locate(cell, path) for column in (*required, *optional) if (cell := row.cells[column])},
+            _folded(row.cells["left_out_in"]),
         )
         for row, subject, name in zip(rows, subjects, _unique_names(subjects), strict=True)
     ]

@@ -76,7 +76,7 @@ def _train(
         _for_each("Checking", faults_of, cases, workers, problems)
         recipe = inputs.checked_recipe()
         with inputs.start(
-            out, PvsConstants, step="pretrain" if columns == PRETRAINED_ON else "finetune"
+            out, PvsConstants.current(), step="pretrain" if columns == PRETRAINED_ON else "finetune"
         ) as run:
             examples = None if run.model.exists() else run.path / "examples"
             maps = run.path / "maps" if save_maps else None

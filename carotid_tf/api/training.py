@@ -37,8 +37,8 @@ class TrainingInputs(Generic[AnyRecipe]):
     def read_cohort(
         self, cohort: str | Path, columns: Sequence[str], optional: Sequence[str] = (), folds: int = 1
     ) -> list[Case]:
-        """The cases by name, or none if the table has a fault. `columns` are the files that it trains on."""
-        self._columns = columns
+        """The cases by name, or none if the table has a fault. It trains on every file but a `reference`."""
+        self._columns = [column for column in (*columns, *optional) if column != "reference"]
         with self.problems.gather():
             self.cases = sorted(read_cohort(Path(cohort), columns, optional), key=lambda case: case.name)
         with self.problems.gather(str(cohort)):
@@ -54,13 +54,13 @@ class TrainingInputs(Generic[AnyRecipe]):
             return self.recipe.with_networks_of(self.source.recipe(type(self.recipe)))
         return self.recipe
 
-    def start(self, out: str | Path, kind: type[Constants], **given: Any) -> AbstractContextManager[Run]:
+    def start(self, out: str | Path, constants: Constants, **given: Any) -> AbstractContextManager[Run]:
         """Begin or resume the run. Adopted weights bring the constants that they were trained with."""
         return start_run(
             Path(out).absolute(),
             self.workflow,
             self.checked_recipe(),
-            self.source.constants(kind) if self.source else kind.current(),
+            self.source.constants(type(constants)) if self.source else constants,
             cohort=cohort_fingerprints(self.cases, self._columns),
             source=self.source and self.source.identity(),
             **given,

@@ -31,7 +31,7 @@ def wall_train(
     annotated = read_annotations(cases, (inputs.recipe or WallRecipe()).volume.spacing_mm, inputs.problems)
     recipe = inputs.checked_recipe()
     folds = split_into_folds(cases, recipe.folds, recipe.seed) if recipe.folds > 1 else [[]]
-    with inputs.start(out, WallConstants, folds=folds) as run:
+    with inputs.start(out, WallConstants.current(), folds=folds) as run:
         if not run.model.exists():
             with workers_at(scheduler) as workers:
                 start_keras()

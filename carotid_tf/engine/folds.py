@@ -27,6 +27,20 @@ def split_into_folds(cases: Sequence[Case], folds: int, seed: int) -> list[list[
     return [sorted(case.name for case in cases if case.subject in fold) for fold in held_out]
 
 
+def chosen_folds(cases: Sequence[Case], folds: int) -> list[list[str]]:
+    """The folds that the column `left_out_in` names, if any. A case with an empty cell is never held out."""
+    chosen = sorted({case.left_out_in for case in cases} - {""})
+    if chosen and len(chosen) != folds:
+        raise CarotidError(
+            f"left_out_in names {len(chosen)} folds ({', '.join(chosen[:10])}), but the recipe has {folds}: "
+            "change the column, or the count with --set folds=N (2 at least)"
+        )
+    fold_of = {case.subject: case.left_out_in for case in cases}
+    if torn := [case.subject for case in cases if case.left_out_in != fold_of[case.subject]]:
+        raise CarotidError(f"the scans of {torn[0]} differ in left_out_in, but a subject lies in one fold")
+    return [sorted(case.name for case in cases if case.left_out_in == fold) for fold in chosen]
+
+
 def _pool_small(datasets: list[str], folds: int) -> list[str]:
     """Join the smallest datasets until every stratum has a subject for each fold."""
     by_size = sorted(Counter(datasets).items(), key=lambda item: (item[1], item[0]))

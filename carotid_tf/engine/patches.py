@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from carotid_tf.imaging.blocks import padded_block
 from carotid_tf.imaging.fields import smooth_field
+from carotid_tf.imaging.intensity import compress_highlights
 from carotid_tf.recipes.training import Augmentation
 
 ELASTIC_CELL_VOXELS = 12
@@ -41,14 +42,20 @@ def warp(
     rng: Generator, centre_ijk: np.ndarray, shape: Sequence[int], limits: Augmentation, flips: Sequence[int]
 ) -> np.ndarray:
     """Where each voxel of a turned, zoomed and bent patch comes from. A flip of -1 mirrors that axis."""
-    offsets = _offsets(tuple(shape))
-    if limits.elastic_voxels:
-        bend = smooth_field(rng, shape, ELASTIC_CELL_VOXELS, channels=3)
-        offsets = offsets + bend * (limits.elastic_voxels * rng.random())
+    offsets = bent_offsets(rng, shape, limits)
     turn = Rotation.from_rotvec(rng.uniform(-1, 1, 3) * limits.rotation_deg, degrees=True).as_matrix()
     zoom = np.exp(limits.zoom * (rng.uniform(-1, 1) + rng.uniform(-STRETCH_SHARE, STRETCH_SHARE, 3)))
     centre_ijk = np.reshape(centre_ijk, (3, 1, 1, 1)).astype(np.float32)
     return np.tensordot((turn * zoom * flips).astype(np.float32), offsets, 1) + centre_ijk
+
+
+def bent_offsets(rng: Generator, shape: Sequence[int], limits: Augmentation) -> np.ndarray:
+    """[xyz, ...]: how far each voxel lies from a patch's middle, after an elastic deformation."""
+    offsets = _offsets(tuple(shape))
+    if not limits.elastic_voxels:
+        return offsets
+    bend = smooth_field(rng, shape, ELASTIC_CELL_VOXELS, channels=3)
+    return offsets + bend * (limits.elastic_voxels * rng.random())
 
 
 def sample(array: np.ndarray, positions_ijk: np.ndarray, outside: float = 0.0) -> np.ndarray:
@@ -70,8 +77,10 @@ def sample(array: np.ndarray, positions_ijk: np.ndarray, outside: float = 0.0) -
     return (lower + (x - below) * (upper - lower)).reshape(positions_ijk.shape[1:])
 
 
-def augment_intensity(rng: Generator, image: np.ndarray, target: np.ndarray, limits: Augmentation) -> Patch:
-    """Change contrast, sharpness, noise and field of view. Intensities run from 0 to 1."""
+def augment_intensity(
+    rng: Generator, image: np.ndarray, target: np.ndarray, limits: Augmentation, highlight_slope: float = 0.0
+) -> Patch:
+    """Change contrast, sharpness, noise and field of view. Tissue's intensities run from 0 to 1."""
     image = np.maximum(image, 0)
     if rng.random() < limits.noisy_air:
         air = np.clip(2 - image / rng.uniform(*AIR_LEVELS), 0, 1)
@@ -88,7 +97,7 @@ def augment_intensity(rng: Generator, image: np.ndarray, target: np.ndarray, lim
     if rng.random() < limits.cut:
         gone = _beyond_a_plane(rng, image.shape)
         image, target = np.where(gone, 0, image), np.where(gone, 0, target)
-    return np.clip(image, 0, 1), target
+    return compress_highlights(np.maximum(image, 0), highlight_slope), target
 
 
 def blur(patch: np.ndarray, sigma_voxels: np.ndarray) -> np.ndarray:

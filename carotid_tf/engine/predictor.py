@@ -55,7 +55,20 @@ def unchanged(predictor: Predictor) -> Predictor:
 
 
 def light_predictor(widths: Sequence[int], weights: Path, classes: int = 1) -> Predictor:
-    """A trained light U-Net, with its batch norms folded into its convolutions."""
+    return Predictor(trained_light_unet(widths, weights, classes), pooling_factor(widths))
+
+
+def trained_light_unet(widths: Sequence[int], weights: Path, classes: int = 1) -> keras.Model:
+    """A light U-Net with its batch norms folded into its convolutions."""
     network = light_unet(widths, classes, batch_norm=False)
-    load_weights(network, weights, unfolded_names(network), folded_weights)
-    return Predictor(network, pooling_factor(widths))
+    return load_weights(network, weights, unfolded_names(network), folded_weights)
+
+
+def averaged(members: Sequence[keras.Model]) -> keras.Model:
+    """One network that gives the mean of several, which take and give the same shapes."""
+    if len(members) == 1:
+        return members[0]
+    for index, member in enumerate(members):
+        member.name = f"member_{index}"
+    batch = keras.Input(members[0].input_shape[1:])
+    return keras.Model(batch, keras.layers.Average()([member(batch) for member in members]))

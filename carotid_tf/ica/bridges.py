@@ -1,46 +1,25 @@
 """The stretches of a tracked artery that were drawn without being seen."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
-
 import numpy as np
 from scipy import ndimage
 
 from carotid_tf.imaging.resample import values_at
 from carotid_tf.imaging.volume import Scan
-from carotid_tf.vessel.polyline import runs
 from carotid_tf.vessel.sections import polar_offsets_mm
+from carotid_tf.vessel.stretches import Stretch, stretches_where
 from carotid_tf.vessel.tube import Tube
 
-SHORTEST_MM = 5.0  # About one diameter. Noise and bends make shorter dips.
 FADED = 0.2  # Of the edge's strength both below and above.
 RAYS = 16
 EDGE_RADII = np.linspace(0.5, 1.5, 5)  # Where the lumen's edge is looked for, in radii of the tube.
 EDGE_SMOOTHING = (1.5, 1, 0)  # Against noise: in points along the line, in rays, and none across the edge.
 
 
-@dataclass(frozen=True)
-class Bridge:
-    """Where an unseen stretch starts and ends, in RAS mm, from the neck up."""
-
-    start_mm: np.ndarray
-    end_mm: np.ndarray
-    length_mm: float
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: np.round(value, 1).tolist() for name, value in asdict(self).items()}
-
-
-def find_bridges(tube: Tube, probabilities: Scan, head: Scan) -> list[Bridge]:
+def find_bridges(tube: Tube, probabilities: Scan, head: Scan) -> list[Stretch]:
     """Where the network saw no artery, or where the image shows none and the network filled it in."""
     line = tube.centerline
     unseen = (values_at(probabilities, line.points_mm) < 0.5) | _fades_and_returns(_edge_strength(tube, head))
-    step_mm = line.along_mm[1]
-    bridges = [
-        Bridge(line.points_mm[run][0], line.points_mm[run][-1], float(np.ptp(line.along_mm[run]) + step_mm))
-        for run in runs(unseen)
-    ]
-    return [bridge for bridge in bridges if bridge.length_mm >= SHORTEST_MM]
+    return stretches_where(unseen, line)
 
 
 def _edge_strength(tube: Tube, head: Scan) -> np.ndarray:

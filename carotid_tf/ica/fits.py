@@ -1,6 +1,7 @@
-"""The three kinds of network that a run trains."""
+"""The kinds of network that a run trains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +10,29 @@ import numpy as np
 
 from carotid_tf.engine.fit import Fit
 from carotid_tf.engine.patch_fit import patch_fit
+from carotid_tf.engine.patches import Patch
 from carotid_tf.engine.predictor import Predictor
 from carotid_tf.ica.heads import Head
 from carotid_tf.ica.locator_patches import LocatorPatches
+from carotid_tf.ica.pose_patches import PosePatches
+from carotid_tf.ica.refiner_patches import RefinerPatches
 from carotid_tf.ica.search import axial_slices
 from carotid_tf.ica.slices import SliceBatches
 from carotid_tf.ica.student_patches import StudentPatches
 from carotid_tf.measure.overlap import iou
 from carotid_tf.networks.losses import dice_loss
+from carotid_tf.networks.pose_network import pose_network
 from carotid_tf.networks.res_unet import res_unet, work_per_pixel
 from carotid_tf.recipes.constants import IcaConstants
-from carotid_tf.recipes.ica import IcaRecipe, Student
+from carotid_tf.recipes.ica import IcaRecipe
+
+PATCHES: dict[str, Callable[..., Callable[[np.random.Generator], Patch]]] = {
+    "locator": LocatorPatches,
+    "pose": PosePatches,
+    "student": StudentPatches,
+    "refiner": RefinerPatches,
+}
+POSE_OUTLIER = 0.1  # In radians. Heads as they were scanned differ from each other by about this much.
 
 
 def fold_fit(
@@ -55,25 +68,28 @@ def fold_fit(
     )
 
 
-def locator_fit(folder: Path, heads: Sequence[Head], recipe: IcaRecipe, start_from: Path | None) -> Fit:
-    return patch_fit(folder, LocatorPatches(heads, recipe.locator), recipe.locator, recipe.seed, start_from)
-
-
-def student_fit(
+def whole_head_fit(
     folder: Path,
+    network: str,
     labels: Mapping[Head, np.ndarray],
-    student: Student,
+    recipe: IcaRecipe,
     constants: IcaConstants,
     seed: int,
     start_from: Path | None,
 ) -> Fit:
-    patches = StudentPatches(list(labels), list(labels.values()), student, constants)
-    return patch_fit(folder, patches, student, seed, start_from)
+    """One of the recipe's `whole_head_networks`, which learn from random patches."""
+    learner = recipe.whole_head_networks[network]
+    job = patch_fit(folder, PATCHES[network](labels, learner, constants), learner, seed, start_from)
+    if network == "pose":
+        return replace(
+            job, build=partial(pose_network, learner.widths), loss=keras.losses.Huber(POSE_OUTLIER)
+        )
+    return job
 
 
 def boxed_slices(head: Head, pseudo_rgb: bool) -> np.ndarray:
     """The window's part of each slice that has a box, in 8 bits."""
-    return axial_slices(head.image[head.window[:2]], pseudo_rgb)[head.boxes.any(axis=(0, 1))]
+    return axial_slices(head.columns, pseudo_rgb)[head.boxes.any(axis=(0, 1))]
 
 
 def predict_head(network: keras.Model, head: Head, pseudo_rgb: bool) -> np.ndarray:

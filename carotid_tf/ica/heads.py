@@ -1,19 +1,19 @@
-"""A boxed scan, cut down to what training needs."""
+"""An annotated scan, cut down to what training needs."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from nibabel.orientations import inv_ornt_aff, io_orientation
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
-from carotid_tf.annotations.boxes import read_boxes
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.engine.targets import UNKNOWN
 from carotid_tf.ica.box_tube import centerline_through_boxes
-from carotid_tf.ica.cohort import boxed_region
-from carotid_tf.ica.search import COARSE_MM, COARSE_OFFSET_MM, Shape, coarse_view
+from carotid_tf.ica.cohort import boxed_region, read_annotation
+from carotid_tf.ica.search import COARSE_TO_HEAD, Shape, coarse_view
 from carotid_tf.ica.tube_radius import tube_on_image
-from carotid_tf.imaging.intensity import eight_bits, grey_range
+from carotid_tf.imaging.intensity import eight_bits, grey_range, without_headroom
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Forms, Grid, LabelMap, Scan
@@ -33,7 +33,9 @@ class Head:
 
     name: str
     grid: Grid
-    image: np.ndarray  # 8 bits.
+    image: np.ndarray  # 8 bits, with headroom for bright blood.
+    headroom: float
+    is_exact: bool  # Whether the annotation is a mask, which no round may change.
     boxes: np.ndarray  # With tube labels, a sleeve round the tube stands in for missing boxes.
     side: np.ndarray  # Which artery is nearer.
     known: np.ndarray  # False where there may be unboxed artery.
@@ -47,6 +49,12 @@ class Head:
     def window(self) -> tuple[slice, ...]:
         return (slice(MARGIN_MM, -MARGIN_MM),) * 3
 
+    @property
+    def columns(self) -> np.ndarray:
+        """The window's part of every slice, in 8 bits with no headroom, as the 2.5D networks see it."""
+        image = without_headroom(self.image[self.window[:2]] / np.float32(255), self.headroom)
+        return np.rint(255 * image).astype(np.uint8)
+
     def target(self, labels: np.ndarray) -> np.ndarray:
         return np.where(self.known, labels, np.float32(UNKNOWN))
 
@@ -57,28 +65,29 @@ class Head:
         return LabelMap(sides * inside, self.scan_grid.affine, self.scan_forms)
 
 
-def prepare_head(case: Case, window: Shape, recipe: IcaRecipe) -> Head:
+def prepare_head(case: Case, window: Shape, recipe: IcaRecipe, headroom: float) -> Head:
     scan = read_scan(case.files["image"])
-    drawn = read_boxes(case.files["boxes"], scan)
+    drawn, unscored = read_annotation(case, scan)
+    is_exact = "mask" in case.files
     whole = resample(scan, canonical_grid(scan.grid))
-    black, white = grey_range(whole.array)
+    black, white = grey_range(whole.array, np, headroom)
     grid = _grid_about(boxed_region(drawn), np.add(window, 2 * MARGIN_MM))
     scanned = resample(LabelMap(np.ones(whole.array.shape, bool), whole.affine), grid).array
     image = eight_bits(resample(whole, grid).array, black, white) * scanned
     boxes = resample(drawn, grid).array
-    if recipe.labels == "tube":
+    if recipe.labels == "tube" and not is_exact:
         tubes = _tubes(drawn, Scan(image, grid.affine), recipe.lumen_radius_mm)
         labels = fill_tubes(tubes, grid)
         boxes = _with_sleeves(boxes, tubes, grid, drawn)
     else:
         tubes, labels = {}, resample(Scan((drawn.array > 0).astype(np.float32), drawn.affine), grid).array
     side, known = _sides_and_known(boxes)
-    to_coarse = np.diag([COARSE_MM] * 3 + [1.0])
-    to_coarse[:3, 3] = COARSE_OFFSET_MM
-    coarse = Scan(coarse_view(whole.array, black, white), whole.affine @ to_coarse)
+    if unscored:  # A mask that marks what it leaves open vouches for all the rest.
+        known = ~resample(unscored, grid).array
+    coarse = Scan(coarse_view(whole.array, black, white, headroom), whole.affine @ COARSE_TO_HEAD)
     return Head(
-        case.name, grid, image.astype(np.uint8), boxes, side, known | ~scanned, tubes, labels * scanned,
-        coarse, scan.grid, scan.forms,
+        case.name, grid, image.astype(np.uint8), headroom, is_exact, boxes, side, known | ~scanned, tubes,
+        labels * scanned, coarse, scan.grid, scan.forms,
     )  # fmt: skip
 
 
@@ -99,7 +108,9 @@ def _tubes(drawn: LabelMap, image: Scan, radius_mm: float) -> dict[int, Tube]:
     for side in SIDES.values():
         if (own := upright.array == side).any():
             boxes = upright.with_array(own).crop(bounding_region(own, margin=2))
-            tubes[side] = tube_on_image(centerline_through_boxes(boxes, radius_mm), image, radius_mm)
+            # Threads that share these small matrices wait for each other for minutes on a busy machine.
+            with threadpool_limits(1, "blas"):
+                tubes[side] = tube_on_image(centerline_through_boxes(boxes, radius_mm), image, radius_mm)
     return tubes
 
 

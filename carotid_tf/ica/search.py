@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from nibabel.affines import from_matvec
 
-from carotid_tf.imaging.intensity import eight_bits, grey_range
+from carotid_tf.imaging.intensity import compress_highlights, eight_bits, grey_range, without_headroom
 from carotid_tf.recipes.constants import IcaConstants
 
 Network = Callable[[Any], Any]
@@ -17,6 +18,7 @@ Shape = tuple[int, ...]
 
 COARSE_MM = 4
 COARSE_OFFSET_MM = 1  # Where the first coarse voxel's centre lies.
+COARSE_TO_HEAD = from_matvec(COARSE_MM * np.eye(3), np.full(3, COARSE_OFFSET_MM))
 
 
 def search(
@@ -26,8 +28,8 @@ def search(
 
     If the locator finds no skull base, all probabilities are 0.
     """
-    black, white = grey_range(head, xp)
-    heat = locator(coarse_view(head, black, white, xp))
+    black, white = grey_range(head, xp, constants.headroom)
+    heat = locator(coarse_view(head, black, white, constants.headroom, xp))
     centre, found = _heat_centre(heat, window, constants, xp)
     corner = [middle - size // 2 for middle, size in zip(centre, window, strict=True)]
     inside, padding = overlap(corner, window, xp.shape(head), xp)
@@ -36,9 +38,9 @@ def search(
     return xp.where(found > constants.least_heat * window[2], probabilities, 0.0), xp.stack(corner)
 
 
-def coarse_view(head: Any, black: Any, white: Any, xp: Any = np) -> Any:
+def coarse_view(head: Any, black: Any, white: Any, headroom: float, xp: Any = np) -> Any:
     """The head at 4 mm, from 0 to 1: the mean of eight voxels in each cell."""
-    view = eight_bits(head[::2, ::2, ::2], black, white, xp) / 255
+    view = without_headroom(eight_bits(head[::2, ::2, ::2], black, white, xp) / 255, headroom, xp)
     view = xp.pad(view, [(0, size % 2) for size in xp.shape(view)])
     view = view[::2] + view[1::2]
     view = view[:, ::2] + view[:, 1::2]
@@ -58,7 +60,8 @@ def overlap(corner: Any, window: Shape, shape: Any, xp: Any = np) -> tuple[tuple
 
 def by_halves(network: Network, image: Any, constants: IcaConstants, xp: Any = np) -> Any:
     """Apply a network that knows only left arteries to the left half, and to the mirrored right half."""
-    half, image = image.shape[0] // 2, xp.minimum(image * tissue_gain(image, constants.tissue_level, xp), 1.0)
+    half, gain = image.shape[0] // 2, tissue_gain(image, constants.tissue_level, xp)
+    image = compress_highlights(image * gain, constants.highlight_slope, xp)
     halves = xp.stack([side[: half + constants.midline_overlap_mm] for side in (image, xp.flip(image, 0))])
     probabilities = network(halves)[:, :half]
     return xp.concatenate([probabilities[0], xp.flip(probabilities[1], 0)])
@@ -110,7 +113,7 @@ def _heat_centre(heat: Any, window: Shape, constants: IcaConstants, xp: Any) -> 
 def _taught_extent(heat: Any, corner: Any, window: Shape, constants: IcaConstants, xp: Any) -> Any:
     """1 where the window's probabilities count, and 0 where they do not.
 
-    Past the highest boxes a network was taught nothing, and would follow any nerve. The locator's glow
+    Past the highest boxes a network was taught nothing, and would follow any nerve. The locator's heatmap
     shows where they end. Down the neck the artery goes on much as before, so that half is left free.
     """
     for axis_mm, first, size in zip(_axes_mm(heat, xp), corner, window, strict=True):

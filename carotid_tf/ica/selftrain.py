@@ -15,7 +15,8 @@ from carotid_tf.engine.run import Run
 from carotid_tf.engine.weights import load_weights
 from carotid_tf.engine.workers import Workers
 from carotid_tf.files import write_json, write_table
-from carotid_tf.ica.fits import fold_fit, locator_fit, predict_head, student_fit
+from carotid_tf.ica.final_networks import FinalNetworks
+from carotid_tf.ica.fits import fold_fit, predict_head
 from carotid_tf.ica.heads import Head, prepare_head
 from carotid_tf.ica.update import update_labels
 from carotid_tf.imaging.write import write_volume
@@ -40,23 +41,23 @@ class SelfTraining:
     workers: Workers
 
     def train(self) -> None:
-        window = tuple(self.run.manifest["window"])
-        heads = [prepare_head(case, window, self.recipe) for case in self.cases]
+        window, headroom = tuple(self.run.manifest["window"]), self.run.constants(IcaConstants).headroom
+        heads = [prepare_head(case, window, self.recipe, headroom) for case in self.cases]
+        final = FinalNetworks(self.run, self.recipe, self.source)
         labels = {head: head.first_labels for head in heads}
         self._write_masks(self.run.path / "initial_masks", labels)
         work = self.recipe.rounds * sum(job.work for job in self._fold_fits(0, labels))
-        work += sum(job.work for job in self._final_fits(labels).values())
+        work += sum(job.work for job in final.plan(labels)[0])
         with Meter("Training", work) as meter:
             for number in range(self.recipe.rounds):
                 folds = self._fold_fits(number, labels)
                 fit_all(folds, self.workers, meter)
                 labels = self._finish_round(number, folds, labels)
-            final = self._final_fits(labels)
-            fit_all(list(final.values()), self.workers, meter)
-        members = {f"fold_{index}": job for index, job in enumerate(folds)}
-        self.run.publish(
-            {name: job.weights for name, job in (members | final).items()}, self.recipe.weights_dtype
-        )
+            fits, weights = final.plan(labels)
+            fit_all(fits, self.workers, meter)
+        weights |= final.assess(self.cases, weights)
+        weights |= {f"fold_{index}": job.weights for index, job in enumerate(folds)}
+        self.run.publish(weights, self.recipe.weights_dtype)
 
     def _round(self, number: int) -> Path:
         return self.run.path / f"round_{number}"
@@ -74,16 +75,6 @@ class SelfTraining:
                 start_from = self._round(number - 1) / name / "weights.npz"
             seed = int(np.random.SeedSequence([self.recipe.seed, number, index]).generate_state(1)[0] >> 1)
             fits.append(fold_fit(self._round(number) / name, labels, held_out, self.recipe, seed, start_from))
-        return fits
-
-    def _final_fits(self, labels: Labels) -> dict[str, Fit]:
-        recipe, path = self.recipe, self.run.path
-        fits = {"locator": locator_fit(path / "locator", list(labels), recipe, self._from_source("locator"))}
-        if recipe.student:
-            start_from, constants = self._from_source("student"), self.run.constants(IcaConstants)
-            fits["student"] = student_fit(
-                path / "student", labels, recipe.student, constants, recipe.seed, start_from
-            )
         return fits
 
     def _finish_round(self, number: int, folds: list[Fit], labels: Labels) -> Labels:
@@ -105,7 +96,8 @@ class SelfTraining:
         for head in labels:
             predictions = [predict_head(network, head, self.recipe.pseudo_rgb) for network in networks]
             updates[head] = update_labels(head, np.mean(predictions, axis=0), erode, gate_iou)
-            out_of_fold[head] = predictions[fold_of[head.name]]
+            if head.name in fold_of:
+                out_of_fold[head] = predictions[fold_of[head.name]]
         updated = {head: update.labels for head, update in updates.items()}
         self._write_masks(self._round(number) / "masks", updated)
         self._write_masks(self._round(number) / "validation", out_of_fold)
@@ -126,7 +118,7 @@ class SelfTraining:
                 "overall"
             ]
             for case in self.cases
-            if (reference := case.files.get("reference"))
+            if (reference := case.files.get("reference")) and (folder / f"{case.name}_dseg.nii.gz").exists()
         ]
         if not scores:
             return {}

@@ -57,14 +57,20 @@ def _strongest_spot(probabilities: np.ndarray, faintest: float) -> tuple[np.intp
 
 
 def _radius_mm(line: Centerline, probabilities: Scan) -> np.ndarray:
-    """The radius of each cross-section. A doubtful stretch takes it from its surer neighbours."""
+    """The radius at each point, from the voxels that are nearest to it."""
     distance_mm, nearest = line.nearest(probabilities.grid.to_world(np.argwhere(probabilities.array > 0.5)))
     counts = np.bincount(nearest[distance_mm < REACH_MM], minlength=len(line.points_mm))
-    trust = values_at(probabilities, line.points_mm) ** TRUST_POWER + NO_TRUST
-    trust[[0, -1]] = NO_TRUST  # The ends also gather what lies beyond them.
+    sureness = values_at(probabilities, line.points_mm)
+    sureness[[0, -1]] = 0  # The ends also gather what lies beyond them.
+    return smooth_radius_mm(counts * probabilities.grid.voxel_mm3, np.gradient(line.along_mm), sureness)
+
+
+def smooth_radius_mm(volumes_mm3: np.ndarray, lengths_mm: np.ndarray, sureness: np.ndarray) -> np.ndarray:
+    """The radius of each slab of an artery. A doubtful stretch takes it from its surer neighbours."""
+    trust = sureness**TRUST_POWER + NO_TRUST
     volume_mm3, length_mm = (
         ndimage.gaussian_filter1d(trust * values, RADIUS_SMOOTHING_MM / STEP_MM)
         + MEAN_RADIUS_WEIGHT * np.mean(trust * values)
-        for values in (counts * probabilities.grid.voxel_mm3, np.gradient(line.along_mm))
+        for values in (volumes_mm3, lengths_mm)
     )
     return equal_area_diameter_mm(volume_mm3 / length_mm) / 2

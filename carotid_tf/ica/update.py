@@ -43,11 +43,12 @@ def update_mask(
 
 
 def update_labels(head: Head, probabilities: np.ndarray, erode: bool, iou: float) -> Updated:
-    """A head's next labels. A tube moves to follow the mask, but can neither shrink nor grow."""
+    """A head's next labels. An exact mask stays. A tube follows the mask, but neither shrinks nor grows."""
     first = (head.first_labels > 0.5) & head.known
     if not head.tubes:
         updated = update_mask(probabilities, first, head.boxes, head.side, erode, iou)
-        return replace(updated, labels=np.where(updated.labels == first, head.first_labels, updated.labels))
+        is_kept = head.is_exact | (updated.labels == first)
+        return replace(updated, labels=np.where(is_kept, head.first_labels, updated.labels))
     fallback = ndimage.binary_erosion(first, DISK) if erode else first  # Like is compared with like.
     updated = update_mask(probabilities, fallback, head.boxes, head.side, erode, iou)
     # Averaging with the first labels stops the tube from drifting away over the rounds.

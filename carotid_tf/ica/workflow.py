@@ -10,7 +10,8 @@ from carotid_tf.annotations.boxes import boxes_around
 from carotid_tf.engine.model import Facts, ModelKind
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.workflow import Findings, Panel, Table, Workflow
-from carotid_tf.ica.arteries import FLAGS, Finder, find_carotids
+from carotid_tf.ica.arteries import FLAGS, find_carotids
+from carotid_tf.ica.sighting import Finder
 from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import LabelMap, Scan
@@ -34,7 +35,7 @@ class IcaFacts(Facts):
 
 def head_in_bytes(head: np.ndarray, constants: IcaConstants) -> np.ndarray:
     """The head that an export or a server is sent, in the 8 bits that the model would reduce it to anyway."""
-    return to_bytes(head)
+    return to_bytes(head, constants.headroom)
 
 
 def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Findings:
@@ -46,10 +47,15 @@ def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Finding
     def write_boxes(path: Path) -> None:
         write_volume(boxes_around(found.mask), path)
 
+    arteries = found.arteries.items()
     details = {
-        "Confidence": {side: round(artery.confidence, 3) for side, artery in found.arteries.items()},
-        "LengthCovered_mm": {side: round(artery.length_mm, 1) for side, artery in found.arteries.items()},
-        "Bridged": {side: [bridge.as_json() for bridge in own] for side, own in found.bridges.items()},
+        "ExpectedDice": {side: one.expected_dice and round(one.expected_dice, 2) for side, one in arteries},
+        "Confidence": {side: round(one.confidence, 3) for side, one in arteries},
+        "LengthCovered_mm": {side: round(one.tube.centerline.length_mm, 1) for side, one in arteries},
+        "Doubtful": {
+            side: [each.as_json() for each in one.doubtful] for side, one in arteries if one.doubtful
+        },
+        "Bridged": {side: [each.as_json() for each in one.bridges] for side, one in arteries if one.bridges},
     }
     writers = {PROBABILITIES: write_probabilities, BOXES: write_boxes}
     return Findings(found.mask, found.flags, details, writers)

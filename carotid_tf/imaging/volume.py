@@ -113,6 +113,10 @@ class Volume:
     def with_array(self, array: np.ndarray) -> Self:
         return replace(self, array=array)
 
+    def moved(self, motion: np.ndarray) -> Self:
+        """The same voxels, carried through the world by a 4 x 4 matrix."""
+        return type(self)(self.array, motion @ self.affine)
+
     def crop(self, region: tuple[slice, ...]) -> Self:
         return type(self)(self.array[region], self.grid.crop(region).affine)
 

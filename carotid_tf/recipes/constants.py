@@ -43,6 +43,11 @@ class Constants(Settings):
 
 
 class IcaConstants(Constants):
+    for_new_runs: ClassVar[Mapping[str, Any]] = {"headroom": 2.5, "highlight_slope": 0.6}
+
+    # Keeping bright blood apart from fat. With 2.5, the brightest tissue is exactly level 102 of 255.
+    headroom: Annotated[float, Field(ge=1)] = 1.0  # White, as a multiple of the brightest tissue.
+    highlight_slope: NonNegativeFloat = 0.0  # Of the logarithm that a network sees such blood on.
     # Finding the skull base in the locator's heatmap.
     heat_floor: Share = 0.1  # Fainter heat is noise.
     heat_reach: PositiveFloat = 0.7  # In windows. Heat farther from the hottest place is something else.
@@ -50,6 +55,10 @@ class IcaConstants(Constants):
     least_heat: float = 1.5  # For each mm of the window's height. A whole head gives 4 to 7.
     faintest_heat: Share = 0.35  # Where the taught extent ends, as a share of the greatest heat.
     neck_share: Share = 0.6  # The window's lower part, in which an artery may go on past that extent.
+    # Posing a head. Adults as they lie are read as turned by up to 12 degrees, and of size 0.92 or more.
+    pose_voxels: PositiveInt = 32  # The side of the coarse cube that the pose is read from.
+    usual_turn_deg: NonNegativeFloat = 18
+    smallest_usual_size: NonNegativeFloat = 0.88
     # What the student sees.
     tissue_level: PositiveFloat = 0.36  # The brightness that each window's tissue is brought to.
     midline_overlap_mm: NonNegativeInt = 8  # How far each half of the window reaches into the other.
@@ -57,11 +66,16 @@ class IcaConstants(Constants):
     faintest_end: Share = 0.15  # The least probability at which a path may end.
     cost_scale: PositiveFloat = 4.0  # A path pays, for each mm, its negative log probability over this.
     max_cost: PositiveFloat = 30.0  # The most that it pays to reach an end.
+    # What the refiner sees of it.
+    section_pixels: PositiveInt = 24
+    section_pixel_mm: PositiveFloat = 0.65
     # Judging it. Lengths are shares of the window's height.
     sure_in_a_pair: NonNegativeFloat = 0.3  # The length that the model must be sure of.
     sure_alone: NonNegativeFloat = 0.75
     short: NonNegativeFloat = 0.7  # A shorter artery is flagged.
-    doubtful: Share = 0.85  # And so is one with a lower mean probability.
+    doubtful_dice: Share = 0.76  # And so is one whose expected Dice is lower,
+    doubtful: Share = 0.85  # or, if the model has no assessor, whose mean probability is.
+    doubtful_stretch_dice: Share = 0.7  # A stretch is named if an artery like it would score less.
     mask_level: Share = 0.42  # The threshold on the mean of the tube and the probabilities.
 
 

@@ -2,10 +2,22 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from carotid_tf.recipes.settings import Recipe, Settings
-from carotid_tf.recipes.training import Augmentation, PatchLearner, Share, Training, Widths, require_poolable
+from carotid_tf.recipes.training import (
+    Augmentation,
+    LightWidths,
+    PatchLearner,
+    Share,
+    Training,
+    Widths,
+    require_poolable,
+)
+
+REFINER_TUNING_SHORTER = (
+    5  # Than the student's, when --from brings a refiner that the recipe does not describe.
+)
 
 
 class SliceNetwork(Settings):
@@ -33,6 +45,27 @@ class Student(PatchLearner):
     graft: Share = 0.5  # The share of patches that are partly another artery's, bent to the same course.
     repaint: Share = 0.5  # The share of patches whose lumen gets another brightness.
     erase: Share = 0.03  # The share whose artery is painted out.
+
+
+class Refiner(PatchLearner):
+    widths: LightWidths = (0, 32, 64)
+    patch: tuple[PositiveInt, PositiveInt, PositiveInt] = (24, 24, 32)
+    graft: Share = 0.5
+    repaint: Share = 0.4
+    ghost: Share = 0.25  # The share of patches with a faint copy of other tissue over them.
+    calibre: NonNegativeFloat = 0.3  # The most that the logarithm of a lumen's radius is changed by.
+    off_centre_mm: NonNegativeFloat = 1.8  # The largest standard deviation of the centerline's error.
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | {"augmentation.elastic_voxels": "its patches are straightened"}
+
+
+class Pose(PatchLearner):
+    widths: Widths = (16, 32, 64)
+
+    def idle_keys(self) -> dict[str, str]:
+        keys = ("augmentation.rotation_deg", "augmentation.zoom")
+        return super().idle_keys() | dict.fromkeys(keys, "it learns every pose and size")
 
 
 class IcaRecipe(Recipe):
@@ -63,6 +96,22 @@ class IcaRecipe(Recipe):
     )
     # None: the folds' ensemble segments.
     student: Student | None = Student(widths=(0, 32, 64, 96), training=Training(epochs=100))
+    refiner: Refiner | None = None  # Redraws the lumen on the straightened artery.
+    pose: Pose | None = None  # Tells when a head must be turned or enlarged first.
+    # Train those networks once for each fold, without its heads. The model is then their ensemble.
+    cross_validate: bool = False
+
+    @property
+    def whole_head_networks(self) -> dict[str, PatchLearner]:
+        """The networks that are trained after the last round, by name."""
+        named = {"locator": self.locator, "pose": self.pose, "student": self.student, "refiner": self.refiner}
+        return {name: learner for name, learner in named.items() if learner}
+
+    @model_validator(mode="after")
+    def _members_are_students(self) -> Self:
+        if self.cross_validate and not self.student:
+            raise ValueError("cross_validate needs a student, since the folds' ensemble has seen every head")
+        return self
 
     def idle_keys(self) -> dict[str, str]:
         unused = {} if self.labels == "tube" else {"lumen_radius_mm": "the labels are not tubes"}
@@ -75,4 +124,12 @@ class IcaRecipe(Recipe):
         values["locator"]["widths"] = source.locator.widths
         if self.student and source.student:
             values["student"]["widths"] = source.student.widths
+            values["pose"] = source.pose and source.pose.model_dump()
+            if source.refiner:
+                # It has only a site's calibres left to learn.
+                epochs = max(self.student.training.epochs // REFINER_TUNING_SHORTER, 1)
+                brief = source.refiner.model_dump() | {
+                    "training": values["student"]["training"] | {"epochs": epochs}
+                }
+                values["refiner"] = (values["refiner"] or brief) | {"widths": source.refiner.widths}
         return self.from_values(values, "adopted with --from")

@@ -17,6 +17,7 @@ from carotid_tf.recipes.settings import NEW_RUN, Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=8)]
+LightWidths = Annotated[tuple[NonNegativeInt, ...], Field(min_length=2, max_length=8)]
 
 UNVALIDATED = {"training.patience": "nothing validates this network while it trains"}
 
@@ -58,7 +59,7 @@ class Augmentation(Settings):
 class PatchLearner(Settings):
     """A light 3D U-Net, and how it learns from random patches."""
 
-    widths: Annotated[tuple[NonNegativeInt, ...], Field(min_length=2, max_length=8)] = (8, 24, 48, 96)
+    widths: LightWidths = (8, 24, 48, 96)
     patch: tuple[PositiveInt, PositiveInt, PositiveInt] = (32, 32, 32)
     augmentation: Augmentation = Augmentation()
     training: Training = Training()

@@ -40,7 +40,8 @@ def write_training_report(run: Path, cases: Sequence[Case]) -> Path:
     }
     spread = cases[:: (len(cases) - 1) // CASES_SHOWN + 1]
     validation = rounds[-1] / "validation"
-    dices = {case.name: _dice(case, validation) for case in cases if "reference" in case.files}
+    validated = [case for case in cases if (validation / f"{case.name}_dseg.nii.gz").exists()]
+    dices = {case.name: _dice(case, validation) for case in validated if "reference" in case.files}
     worst = sorted((case for case in cases if case.name in dices), key=lambda case: dices[case.name])
     return write_page(
         "training.html",

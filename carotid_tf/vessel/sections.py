@@ -20,6 +20,11 @@ def polar_offsets_mm(radii_mm: np.ndarray, rays: int) -> np.ndarray:
     return np.column_stack([np.cos(angles), np.sin(angles)])[:, None] * radii_mm[:, None]
 
 
+def square_offsets_mm(pixels: int, pixel_mm: float) -> np.ndarray:
+    """[u, v, 2]: the pixels of a square about the middle of a cross-section."""
+    return (np.moveaxis(np.indices((pixels, pixels)), 0, -1) - (pixels - 1) / 2) * pixel_mm
+
+
 def equal_area_diameter_mm(area_mm2: ArrayLike) -> np.ndarray:
     """The diameter of the circle with a cross-section's area."""
     return 2 * np.sqrt(np.maximum(area_mm2, 0) / np.pi)

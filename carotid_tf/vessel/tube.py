@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from nibabel.affines import apply_affine
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
@@ -33,6 +34,11 @@ class Tube:
 
     def widened(self, by_mm: float) -> "Tube":
         return Tube(self.centerline, self.radius_mm + by_mm)
+
+    def moved(self, motion: np.ndarray) -> "Tube":
+        """The tube under a 4 x 4 matrix that turns, shifts and scales all axes alike."""
+        scale = np.cbrt(abs(np.linalg.det(motion)))
+        return Tube.about(apply_affine(motion, self.points_mm), scale * self.radius_mm)
 
     def depth_mm(self, grid: Grid, reach_mm: float) -> np.ndarray:
         """How far each voxel lies inside the balls: negative outside, down to -`reach_mm`."""

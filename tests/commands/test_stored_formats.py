@@ -53,7 +53,7 @@ def test_a_carotid_run_predicts_what_the_first_release_did(phantom, folder, atol
     np.testing.assert_array_equal(corner, ANSWERS["ica_corner"])
     np.testing.assert_allclose(window[:, :, ::12], ANSWERS["ica"], atol=atol)
     slices = TUBES[None, :, :, :1].repeat(3, axis=-1) / 255
-    np.testing.assert_allclose(model.ensemble(slices), ANSWERS["ica_slices"], atol=atol)
+    np.testing.assert_allclose(model.predict("slices", slices), ANSWERS["ica_slices"], atol=atol)
 
 
 @both_formats

@@ -4,6 +4,7 @@ import pytest
 from carotid_tf.annotations.boxes import boxes_around
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.ica.heads import prepare_head
+from carotid_tf.ica.refiner_patches import RefinerPatches
 from carotid_tf.ica.search import axial_slices
 from carotid_tf.ica.slices import augmentation, draws_per_epoch
 from carotid_tf.ica.student_patches import StudentPatches
@@ -11,7 +12,8 @@ from carotid_tf.ica.update import update_labels
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.overlap import score_carotids
 from carotid_tf.recipes.constants import IcaConstants
-from carotid_tf.recipes.ica import IcaRecipe, Student
+from carotid_tf.recipes.ica import IcaRecipe, Refiner, Student
+from carotid_tf.recipes.training import Augmentation
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,7 @@ def prepare(phantom, tmp_path_factory):
 
     def prepared(**boxing):
         write_volume(boxes_around(phantom.truth, **boxing), files["boxes"])
-        return prepare_head(Case("head", "head", "", files), (80, 64, 80), IcaRecipe())
+        return prepare_head(Case("head", "head", "", files), (80, 64, 80), IcaRecipe(), headroom=1)
 
     return prepared
 
@@ -74,8 +76,21 @@ def test_the_update_moves_a_tube_without_shrinking_it(head, erode):
 
 
 def test_grafted_patches_keep_their_labels_on_the_bright_lumen(head):
-    draw = StudentPatches([head], [head.first_labels], Student(graft=1, repaint=0), IcaConstants())
+    draw = StudentPatches({head: head.first_labels}, Student(graft=1, repaint=0), IcaConstants())
     rng = np.random.default_rng(0)
     patches = [(image, target) for image, target in (draw(rng) for _ in range(20)) if (target > 0.9).any()]
     assert len(patches) > 12
     assert np.median([image[target > 0.9].mean() / image.mean() for image, target in patches]) > 1.8
+
+
+def test_a_warped_lumen_and_its_label_change_calibre_together(head):
+    plain = Augmentation(contrast=0, blur_voxels=0, noise=0)
+    settings = Refiner(graft=0, repaint=0, ghost=0, off_centre_mm=0, augmentation=plain)
+    draw, rng = RefinerPatches({head: head.first_labels}, settings, IcaConstants()), np.random.default_rng(0)
+    middle = np.s_[5:-5, 5:-5, 12:20]
+    patches = [(image[middle], target[middle]) for image, target in (draw(rng) for _ in range(30))]
+    seen, labelled = np.transpose(
+        [((image > 0.65 * np.percentile(image, 95)).sum(), (target > 0.5).sum()) for image, target in patches]
+    )
+    assert labelled.max() > 2 * labelled.min()
+    assert np.corrcoef(seen, labelled)[0, 1] > 0.85

@@ -88,7 +88,7 @@ def test_a_copy_of_the_client_gives_the_runs_window_from_several_threads(url, ra
 def test_a_run_its_export_and_a_server_offer_the_same_networks(url, random_run, random_export):
     batch = np.random.default_rng(0).random((2, 9, 12, 7, 1))
     models = [open_model(WORKFLOW, random_run.path), open_model(WORKFLOW, random_export), connect(url)]
-    expected = CarotidModel(random_run).locator(batch.astype(np.float32))
+    expected = CarotidModel(random_run).predict("locator", batch)
     for model in models:
         assert model.networks == ("slices", "locator")
         np.testing.assert_allclose(model.predict("locator", batch), expected, atol=1e-6)

@@ -143,10 +143,13 @@ def test_a_head_gives_what_segment_computes_without_keras_or_this_package(
         CarotidModel(open_run(None)),
         warmup_requests(bundled_export),
     )
-    networks = {"slices": model.ensemble, "locator": model.locator, "student": model.student}
+    networks = model.networks
     requests = {f"{name}/{key}": value for name in [*networks, "about"] for key, value in small[name].items()}
     requests |= {f"{name}/volumes": voxels[None] for name in ("serving_default", "volume")}
-    requests |= {"window/head_bytes": to_bytes(voxels), "window/head_shape": [voxels.shape]}
+    requests |= {
+        "window/head_bytes": to_bytes(voxels, model.constants.headroom),
+        "window/head_shape": [voxels.shape],
+    }
     paths = [tmp_path / "requests.npz", tmp_path / "answers.npz"]
     np.savez(paths[0], **requests)
     subprocess.run([python, Path(__file__).with_name("bare_session.py"), bundled_export, *paths], check=True)
@@ -160,9 +163,12 @@ def test_a_head_gives_what_segment_computes_without_keras_or_this_package(
         (answers["serving_default/probabilities"][0], segmented),
         (answers["volume/probabilities"][0], segmented),
         (answers["window/window_bytes"].view("<f4").reshape(window.shape), window),
-        *((answers[f"{name}/probabilities"], each(*small[name].values())) for name, each in networks.items()),
+        *(
+            (answers[f"{name}/{each.output_name}"], each.predictor(*small[name].values()))
+            for name, each in networks.items()
+        ),
     ]:
-        assert expected.max() > 0.1
+        assert np.abs(expected).max() > 0.05
         np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
