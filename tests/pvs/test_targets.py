@@ -81,9 +81,7 @@ def test_patches_turn_image_and_target_together_in_seven_ways(tmp_path):
 
 
 def regions_of(codes, tmp_path):
-    write_volume(
-        LabelMap(np.reshape(codes * 4, (2, 2, -1)), np.eye(4)), PvsConstants(), tmp_path / "mask.nii"
-    )
+    write_volume(LabelMap(np.reshape(codes * 4, (2, 2, -1)), np.eye(4)), tmp_path / "mask.nii")
     regions = read_regions(tmp_path / "mask.nii")
     return [(None, *regions.names)[label] if regions.names else label for label in regions.labels.array[0, 0]]
 
