@@ -21,7 +21,7 @@ PROFILE_COLUMNS = ("name", "side", "distance_from_top_mm", "x_mm", "y_mm", "z_mm
 CENTERLINE, SURFACE = "_centerline.mrk.json", "_surface.ply"
 # How each file begins as we write it. A spreadsheet, Slicer or a mesh editor saves it otherwise.
 OPENINGS = {
-    ".csv": rb"name,side,\w[\w,]*,(diameter_asymmetry_percent|diameter_mm)\n",
+    ".csv": rb"name,side,\w[\w,]*(diameter_asymmetry_percent|,diameter_mm)\n",
     ".json": rb'\{\r?\n  "@schema"',
     ".ply": rb"ply\nformat binary_little_endian 1.0\ncomment SPACE=RAS\nelement",
 }
