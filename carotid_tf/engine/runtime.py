@@ -13,11 +13,14 @@ from typing import ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from carotid_tf.errors import NO_MEMORY, CarotidError
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 STDERR = 2
 M_TOP_PAD, M_MMAP_THRESHOLD = -2, -3  # From glibc's malloc.h.
+LEAST_ADDRESS_SPACE_BYTES = 2_500_000 * 1024  # What `segment` is known to run in, on one thread.
 # Libraries read these once, on import.
 OWN_ENVIRONMENT = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "1"}
 THREAD_VARIABLES = (
@@ -49,8 +52,16 @@ def limit_threads(count: int) -> None:
 
 
 def start_keras() -> None:
-    """In a process that we own, import Keras without the lines that TensorFlow prints at any log level."""
-    if "keras" in sys.modules or not owns_process():
+    """In a process that we own, import Keras without the lines that TensorFlow prints at any log level.
+
+    TensorFlow aborts if it runs out of address space. So a limit that is sure to be too low is refused, and
+    under any other limit its last words are left on the screen.
+    """
+    if "keras" in sys.modules:
+        return
+    if (limit_bytes := _address_space_limit_bytes()) and limit_bytes < LEAST_ADDRESS_SPACE_BYTES:
+        raise CarotidError(NO_MEMORY)
+    if limit_bytes or not owns_process():
         return
     screen, thresholds = os.dup(STDERR), gc.get_threshold()
     try:
@@ -63,6 +74,16 @@ def start_keras() -> None:
         os.dup2(screen, STDERR)
         os.close(screen)
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
+
+
+def _address_space_limit_bytes() -> int | None:
+    """The limit that `ulimit -v` sets, if there is one. Only Linux enforces it."""
+    if sys.platform != "linux":
+        return None
+    import resource
+
+    limit_bytes = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return None if limit_bytes == resource.RLIM_INFINITY else limit_bytes
 
 
 def keep_freed_memory() -> None:

@@ -50,6 +50,13 @@ def test_segment_on_one_thread_prints_only_its_result(phantom, tmp_path):
     assert (result.stdout, result.stderr) == ("out/T1_dseg.nii.gz\n", "")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_too_little_address_space_for_tensorflow_gets_a_plain_message(tmp_path):
+    command = ["sh", "-c", 'ulimit -v 2000000 && "$0" export -o out', PROGRAM]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1 and "there is not enough memory" in result.stderr
+
+
 def test_the_demo_learns_from_boxes(invoke, tmp_path):
     result = invoke("demo", "-o", tmp_path)
     assert float(re.search(r"Dice on unseen phantoms: (\S+)", result.stdout)[1]) > 0.7
