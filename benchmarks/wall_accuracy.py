@@ -21,7 +21,8 @@ from carotid_tf.wall.scores import by_plane, score_sections, summary
 
 def errors(neck, arteries):
     """A row an artery: what `wall segment` reports, less the truth."""
-    measures = findings({side: Thickness(artery) for side, artery in arteries.items()})["Measures"]
+    thicknesses = {side: Thickness(artery) for side, artery in arteries.items()}
+    measures = findings(thicknesses, neck.scan.grid)["Measures"]
     for side, artery in split_sides(neck.truth).items():
         true, found = Thickness(artery).figures(), measures.get(side, {})
         stenosis = found.get("nascet_percent")
@@ -46,24 +47,30 @@ def main():
         report(shape.name, model, read_trees(shape), range(first, first + 3))
 
 
+def report_errors(name, values):
+    sizes = np.abs(values)
+    print(
+        f"  error in {name}: mean {np.nanmean(values):+.3f}, absolute {np.nanmean(sizes):.3f}, "
+        f"worst {np.nanmax(sizes):.3f}, not measured {np.isnan(values).sum()} of {len(values)}"
+    )
+
+
 def report(title, model, trees, seeds):
-    dices, rows, sections = [], [], []
+    dices, rows, floor, sections = [], [], [], []
     for seed in seeds:
         neck = simulate_neck(seed, trees)
         arteries = by_side(find_walls(neck.scan, model))
         mask, truth = mask_of(arteries.values(), neck.scan), neck.truth.labels
         dices.append([dice(mask.array == label, truth.array == label) for label in LABELS.values()])
         rows += errors(neck, arteries)
+        floor += [row["nascet_points"] for row in errors(neck, split_sides(neck.truth))]
         sections += score_sections(str(seed), Wall.from_labels(mask), neck.sections)
     print(f"{title}, {len(seeds)} necks")
     for name, values in zip(LABELS, np.transpose(dices), strict=True):
         print(f"  {name} Dice in 3D: mean {values.mean():.3f}, worst {values.min():.3f}")
     for name in rows[0]:
-        values = np.array([row[name] for row in rows])
-        print(
-            f"  error in {name}: mean {np.nanmean(values):+.3f}, absolute {np.nanmean(abs(values)):.3f}, "
-            f"worst {np.nanmax(abs(values)):.3f}, not measured {np.isnan(values).sum()} of {len(values)}"
-        )
+        report_errors(name, [row[name] for row in rows])
+    report_errors("nascet_points of the true walls", floor)
     print("  plane", *summary(sections))
     for name, scores in (by_plane(sections) | {"all": summary(sections)}).items():
         print(f"  {name}", *(value and round(value, 3) for value in scores.values()), flush=True)

@@ -8,6 +8,7 @@ from scipy import ndimage
 from carotid_tf.measure.sections import central_vessel
 from carotid_tf.measure.wall import Wall
 from carotid_tf.vessel.centerline import Centerline
+from carotid_tf.vessel.course import SPLAY_AT_MM
 from carotid_tf.vessel.paths import CheapestPaths
 from carotid_tf.vessel.sections import equal_area_diameter_mm, plane
 from carotid_tf.vessel.tree import STEP_MM, Branch, VesselTree
@@ -21,14 +22,16 @@ PIXEL_MM, PIXELS = 0.15, 100  # A cross-section holds a bulb, and resolves a lum
 MEDIAN_POINTS = 5  # So that one stray section is no stenosis.
 DISTAL_MM = 10  # The far stretch whose diameter is taken for normal.
 SHORTEST_INTERNAL_MM = 20  # A shorter one may end in the bulb, which is no measure of its normal width.
+BEHIND_DEG = 55  # From straight back. Branches that lie side by side stay outside this in a turned head.
 
 
 @dataclass(frozen=True)
 class Stenosis:
-    """The lumen's diameter where it is least, and where it is normal again."""
+    """The internal's diameter where it is least and at its far end, and the external's at its own."""
 
     narrowest_mm: float
     distal_mm: float
+    external_mm: float
 
     @property
     def nascet_percent(self) -> float:
@@ -57,20 +60,41 @@ def trace_tree(artery: Wall) -> Branch | None:
     roots = VesselTree.from_curves(curves_mm).roots if curves_mm else ()
     if not roots:
         return None
-    # The internal is the wider branch where both have settled.
-    children = sorted(roots[0].children, key=lambda child: -_distal_diameter_mm(artery, child))
-    return Branch(roots[0].points_mm, tuple(children))
+    common = roots[0]
+    daughters = sorted(common.children, key=lambda child: -child.length_mm)[:2]
+    return Branch(common.points_mm, _internal_first(artery, *daughters)) if daughters else common
+
+
+def _internal_first(artery: Wall, one: Branch, other: Branch) -> tuple[Branch, Branch]:
+    """The internal leaves behind the external. Where they lie side by side, it is the one with the bulb.
+
+    Neither sign is the lumen's width, since a diseased internal may be the narrower.
+    """
+    aside_mm, ahead_mm, _ = np.mean([one.at(mm)[0] - other.at(mm)[0] for mm in SPLAY_AT_MM], axis=0)
+    if np.degrees(np.arctan2(abs(aside_mm), abs(ahead_mm))) < BEHIND_DEG:
+        return (one, other) if ahead_mm < 0 else (other, one)
+    return (one, other) if _bulb_mm2(artery, one) > _bulb_mm2(artery, other) else (other, one)
+
+
+def _bulb_mm2(artery: Wall, branch: Branch) -> float:
+    """The mean area inside the outer surface where a bulb would be. Plaque does not lessen it."""
+    vessels = [_section(artery, *branch.at(along_mm)) for along_mm in SPLAY_AT_MM]
+    return float(np.mean([_area_mm2(vessel.outer) if vessel else 0 for vessel in vessels]))
+
+
+def _section(artery: Wall, centre_mm: np.ndarray, normal: np.ndarray) -> Wall | None:
+    return central_vessel(artery.on(plane(centre_mm, normal, PIXELS, PIXEL_MM)))
+
+
+def _area_mm2(field: np.ndarray) -> float:
+    return np.count_nonzero(field > 0.5) * PIXEL_MM**2
 
 
 def diameters_mm(artery: Wall, branch: Branch, from_mm: float = 0) -> np.ndarray:
     """The lumen's diameter of equal area at each point of a branch, from `from_mm` on."""
-    areas_mm2 = []
-    for centre_mm, normal in np.stack([branch.points_mm, branch.tangents], axis=1)[
-        branch.along_mm >= from_mm
-    ]:
-        vessel = central_vessel(artery.on(plane(centre_mm, normal, PIXELS, PIXEL_MM)))
-        areas_mm2.append(np.count_nonzero(vessel.inner > 0.5) * PIXEL_MM**2 if vessel else 0)
-    return equal_area_diameter_mm(areas_mm2)
+    cuts = np.stack([branch.points_mm, branch.tangents], axis=1)[branch.along_mm >= from_mm]
+    vessels = (_section(artery, *cut) for cut in cuts)
+    return equal_area_diameter_mm([_area_mm2(vessel.inner) if vessel else 0 for vessel in vessels])
 
 
 def stenosis(artery: Wall) -> Stenosis | None:
@@ -78,12 +102,12 @@ def stenosis(artery: Wall) -> Stenosis | None:
     tree = trace_tree(artery)
     if tree is None or not tree.children or tree.children[0].length_mm < SHORTEST_INTERNAL_MM:
         return None
-    internal = tree.children[0]
+    internal, external = tree.children
     along_mm, calibre_mm = internal.along_mm, diameters_mm(artery, internal)
     distal_mm = float(np.median(calibre_mm[along_mm >= internal.length_mm - DISTAL_MM]))
     proximal_mm = calibre_mm[along_mm < internal.length_mm - DISTAL_MM / 2]
     narrowest_mm = float(ndimage.median_filter(proximal_mm, MEDIAN_POINTS).min())
-    return Stenosis(narrowest_mm, distal_mm) if distal_mm else None
+    return Stenosis(narrowest_mm, distal_mm, _distal_diameter_mm(artery, external)) if distal_mm else None
 
 
 def _distal_diameter_mm(artery: Wall, branch: Branch) -> float:

@@ -25,7 +25,7 @@ def _find(scan: Scan, model: WallHandle, companions: Mapping[str, Path]) -> Find
     if not arteries:
         raise CarotidError("no carotid artery found: is it a black-blood scan of the neck?")
     thicknesses = {side: Thickness(artery) for side, artery in arteries.items()}
-    details = findings(thicknesses)
+    details = findings(thicknesses, scan.grid)
     writers = {
         MAP: partial(write_volume, thickness_map(thicknesses, scan)),
         MESH: partial(write_thickness_mesh, thicknesses),

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from carotid_tf import wall_evaluate
 from carotid_tf.cli.wall import wall as command
 from carotid_tf.errors import CarotidError
+from carotid_tf.imaging.volume import Grid
 from carotid_tf.imaging.write import write_volume
 from carotid_tf.measure.sections import score_section
 from carotid_tf.measure.wall import Thickness, Wall
@@ -15,6 +16,7 @@ from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
 from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.report.reformations import draw_reformations
+from carotid_tf.vessel.tube import Tube
 from carotid_tf.wall.arteries import by_side, separate_arteries, split_sides
 from carotid_tf.wall.findings import findings
 from carotid_tf.wall.reformations import straightened_carotids
@@ -92,7 +94,35 @@ def test_stenosis_is_that_which_the_phantom_was_given(neck):
 
 def findings_of(wall):
     arteries = by_side([tidied(artery, WallConstants()) for artery in separate_arteries(wall)])
-    return findings({side: Thickness(artery) for side, artery in arteries.items()})
+    return findings({side: Thickness(artery) for side, artery in arteries.items()}, wall.grid)
+
+
+def fork(side, throat_mm, internal_mm):
+    """A bifurcation whose internal leaves backwards and outwards, and whose external is 4 mm wide."""
+    grid = Grid.centred((48, 48, 96), np.eye(3) * 0.6, np.array([0, 0, 12]))
+    up_mm = np.arange(0, 50, 0.5)[:, None]
+    aside_mm = 5 * np.tanh(up_mm / 8) * [0.6 if side == "right" else -0.6, -0.8, 0]
+    stenosed_mm = internal_mm - (internal_mm - throat_mm) * np.exp(-np.square((up_mm[:, 0] - 18) / 6))
+    lines_mm = [-up_mm * UP, up_mm * UP + aside_mm, up_mm * UP - aside_mm]
+    lumens = list(map(Tube.about, lines_mm, (3, stenosed_mm / 2, 2)))
+    inner, outer = (np.max([tube.widened(mm).fill(grid, 2) for tube in lumens], axis=0) for mm in (0, 1.2))
+    return {side: Thickness(Wall(inner, outer, grid.affine))}, grid
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_an_internal_that_is_the_narrower_branch_is_still_the_one_graded(side):
+    found = findings(*fork(side, throat_mm=1.8, internal_mm=3))
+    assert found["Measures"][side]["nascet_percent"] == pytest.approx(40, abs=5)
+    assert found["Flags"][1:] == [f"{side}_narrow_internal"]
+
+
+def test_a_lumen_of_too_few_voxels_across_the_neck_gets_no_grade():
+    walls, grid = fork("left", throat_mm=1.8, internal_mm=5)
+    thick_slices, wide_voxels = (Grid(grid.shape, np.diag([*mm, 1])) for mm in ((0.5, 0.5, 2), (0.5, 1, 0.5)))
+    graded, ungraded = findings(walls, thick_slices), findings(walls, wide_voxels)
+    assert graded["Measures"]["left"]["nascet_percent"] == pytest.approx(64, abs=4)
+    assert ungraded["Measures"]["left"]["nascet_percent"] is None
+    assert (graded["Flags"], ungraded["Flags"]) == (["right_absent"], ["right_absent", "left_unresolved"])
 
 
 def test_calcium_is_wall_and_no_lumen_is_drawn_where_none_was_seen(tube):
@@ -140,7 +170,10 @@ def test_phantoms_of_real_shapes_have_contours_that_fit_their_truth(real_data, f
     scores = summary(score_sections("", Wall.from_labels(neck.truth.labels), neck.sections))
     assert (scores["failed"], scores["sections"]) == (0, 16)
     assert scores["wall_hausdorff_mm"] < 0.45
-    assert all(len(trace_tree(artery).children) == 2 for artery in split_sides(neck.truth).values())
+    drawn = sorted(neck.centerline.roots, key=lambda root: root.points_mm[-1, 0])
+    for artery, root in zip(split_sides(neck.truth).values(), drawn, strict=True):
+        internal, _ = trace_tree(artery).children
+        assert root.children[0].nearest(internal.at(15)[0])[0] < 2
 
 
 def test_a_shape_needs_two_bifurcations(tmp_path, tube):
