@@ -4,6 +4,7 @@ __version__: str
 
 if typing.TYPE_CHECKING:  # So that mypy reads this last: these modules import `__version__` from here.
     from .api.batch import Batch as Batch
+    from .api.cohort import cohort as cohort
     from .api.demo import demo as demo
     from .api.evaluate import Evaluation as Evaluation
     from .api.evaluate import evaluate as evaluate

@@ -8,6 +8,7 @@ import click
 
 from carotid_tf import __version__
 from carotid_tf.cli import (
+    cohort,
     demo,
     evaluate,
     export,
@@ -55,6 +56,7 @@ main.add_command(selftrain.selftrain)
 main.add_command(evaluate.evaluate)
 main.add_command(export.export)
 main.add_command(measure.measure)
+main.add_command(cohort.cohort)
 main.add_command(idif.idif)
 main.add_command(demo.demo)
 main.add_command(wall.wall)

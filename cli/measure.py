@@ -17,13 +17,19 @@ from carotid_tf.cli import options
     show_default=True,
     help="The comparable stretch ends this far from the artery's upper end, in a straight line.",
 )
-def measure(masks: tuple[Path, ...], out: Path, stretch_mm: float) -> None:
+@click.option(
+    "--parts", is_flag=True, help="Also write a label map of the cervical, petrous and cavernous parts."
+)
+@options.ratings
+def measure(
+    masks: tuple[Path, ...], out: Path, stretch_mm: float, parts: bool, ratings: tuple[Path, ...]
+) -> None:
     """Measure volume, length, diameter and tortuosity.
 
-    Each MASK is a carotid mask, or a folder of *_dseg.nii.gz. Writes measures.csv, diameters.csv, and
-    a centerline and a surface for each mask.
+    Each MASK is a carotid mask, or a folder of *_dseg.nii.gz. Writes measures.csv, with flags, ratings and
+    failures, and beside it diameters.csv, and a centerline and a surface for each mask.
     """
     from carotid_tf.api.measure import measure_masks
 
-    measure_masks(masks, out, stretch_mm)
+    measure_masks(masks, out, stretch_mm, parts, ratings)
     options.echo_path(out / "measures.csv")

@@ -19,6 +19,13 @@ PATH = click.Path(path_type=Path)
 threads = click.option("--threads", type=click.IntRange(min=1), help="Use at most this many cores.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 report = click.option("--report", is_flag=True, help="Also write HTML pages for checking the masks.")
+ratings = click.option(
+    "--ratings",
+    metavar="FILE",
+    multiple=True,
+    type=PATH,
+    help="Ratings saved from a report, if they are not in the folder of masks. May be repeated.",
+)
 participant_labels = click.option(
     "--participant-label",
     "participant_labels",

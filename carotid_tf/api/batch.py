@@ -9,7 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from carotid_tf import __version__
-from carotid_tf.api.inputs import Inputs, find_inputs
+from carotid_tf.api.inputs import Inputs, as_paths, find_inputs
 from carotid_tf.engine.model import Model
 from carotid_tf.engine.runtime import usable_cores
 from carotid_tf.engine.workers import workers_at
@@ -23,6 +23,7 @@ from carotid_tf.outputs.derivative import (
     LABEL_TABLE,
     describe_derivative,
     names_other_labels,
+    source_fields,
     write_label_table,
 )
 from carotid_tf.outputs.failures import forget_failures, note_failures
@@ -75,22 +76,22 @@ def segment_batch(
     threads: int | None = None,
 ) -> Batch:
     """Segment the scans whose results in `out` are missing or stale."""
-    given = [Path(scans)] if isinstance(scans, str | Path) else [Path(scan) for scan in scans]
+    given = as_paths(scans)
     inputs = find_inputs(given, out, participant_labels)
     if report:
         from carotid_tf.report.cohort import require_own_report, write_cohort_report
 
         require_own_report(out)
-    if any(map(bids.is_dataset, given)):
-        describe_derivative(out, segmenter.workflow.labels)
+    raw = list(filter(bids.is_dataset, given))
+    datasets = describe_derivative(out, segmenter.workflow.labels, raw, segmenter.endings) if raw else {}
     workflow = segmenter.workflow.name
     if shared := any(_belongs_to_another(workflow, stem) for stem in inputs.stems.values()):
         say(f"{out}: holds another workflow's masks of these names, so new ones end in desc-{workflow}{MASK}")
-    task = _Task(segmenter, shared, names_other_labels(out, segmenter.workflow.labels))
+    task = _Task(segmenter, shared, names_other_labels(out, segmenter.workflow.labels), datasets)
     batch = _run(task, inputs, scheduler, threads)
     forget_failures(out, workflow, batch.masks)
+    note_failures(out, workflow, batch.failures, inputs.stems)
     if report:
-        note_failures(out, workflow, batch.failures)
         say(f"Report: {write_cohort_report(batch.masks, batch.failures, out)}")
     return batch
 
@@ -102,6 +103,7 @@ class _Task:
     segmenter: Segmenter
     shared: bool  # With another workflow, which has the plain names.
     with_label_table: bool
+    datasets: Mapping[Path, str]  # The raw BIDS datasets, with the names that sidecars call them by.
 
     def __call__(self, job: tuple[Path, Path]) -> Result | str:
         """The result, or the reason why the scan failed."""
@@ -131,7 +133,7 @@ class _Task:
             write_volume(found.mask, with_ending(draft, MASK))
             if self.with_label_table:
                 write_label_table(with_ending(draft, OWN_LABEL_TABLE), workflow.labels)
-            return result.complete(draft, found.sidecar)
+            return result.complete(draft, source_fields(path, self.datasets) | found.sidecar)
 
 
 def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:

@@ -10,7 +10,7 @@ from carotid_tf.imaging import bids
 from carotid_tf.imaging.formats import is_dicomdir, is_image, is_volume, is_zip, scan_name
 from carotid_tf.progress import say
 
-OUR_OUTPUTS = ("_dseg", "_probseg", "_boxes", "_thickness", "_epc", "_frangi", "_mask")
+OUR_OUTPUTS = ("_dseg", "_probseg", "_boxes", "_thickness", "_epc", "_frangi", "_mask", "_parts")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Inputs:
 
     stems: dict[Path, Path] = field(default_factory=dict)  # `_dseg.nii.gz` and other endings are added.
     failures: dict[Path, str] = field(default_factory=dict)
+
+
+def as_paths(given: str | Path | Sequence[str | Path]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | Path) else [Path(path) for path in given]
 
 
 def find_inputs(given: Sequence[Path], out: Path, participant_labels: Sequence[str] = ()) -> Inputs:
@@ -37,7 +41,9 @@ def find_inputs(given: Sequence[Path], out: Path, participant_labels: Sequence[s
 def _in_dataset(root: Path, out: Path, participant_labels: Sequence[str]) -> Inputs:
     inputs = Inputs()
     for participant, scans in bids.t1_scans(root, participant_labels).items():
-        inputs.stems.update({scan: _stem(scan, root, out) for scan in scans})
+        for scan in scans:
+            stem = _stem(scan, root, out)
+            inputs.stems[scan] = stem.with_name(stem.name.removesuffix("_UNIT1"))  # BIDS allows one suffix.
         if not scans:
             inputs.failures[participant] = f"{participant}: has no T1w or UNIT1 scan"
     return inputs

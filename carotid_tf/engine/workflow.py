@@ -30,6 +30,16 @@ class Findings:
         return {"Flags": self.flags, **self.details}
 
 
+@dataclass(frozen=True)
+class Span:
+    """A named stretch of a reformation, by its distances from the lower edge."""
+
+    name: str
+    start_mm: float
+    end_mm: float
+    is_warning: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Reformation:
     """A curved surface through a scan, to be shown flat."""
@@ -37,24 +47,26 @@ class Reformation:
     title: str
     points_mm: np.ndarray  # [across, up, xyz]
     outlines: Mapping[int, Scan]  # By label, a field that crosses one half at its contour.
+    spans: Sequence[Span] = ()
 
 
 def _measures_in_sidecar(mask: LabelMap, sidecar: Mapping[str, Any]) -> Table:
     return sidecar.get("Measures", {})
 
 
-def _no_reformations(mask: LabelMap) -> list[Reformation]:
+def _no_reformations(mask: LabelMap, sidecar: Mapping[str, Any]) -> list[Reformation]:
     return []
 
 
 @dataclass(frozen=True)
 class Panel:
-    """What a report shows of a mask."""
+    """What a report shows of a mask. Its functions take the mask and its sidecar."""
 
     measures: Callable[[LabelMap, Mapping[str, Any]], Table] = _measures_in_sidecar
     listed: Sequence[str] | None = None  # The columns that the list of scans shows, if not all.
-    # With none, the picture is of three planes and a projection.
-    reformations: Callable[[LabelMap], list[Reformation]] = _no_reformations
+    groups: Mapping[str, str] = field(default_factory=dict)  # By the prefix of some columns, their heading.
+    reformations: Callable[[LabelMap, Mapping[str, Any]], list[Reformation]] = _no_reformations
+    has_table: bool = False  # Whether its measures are those of `measures.csv`, which the report then offers.
 
 
 @dataclass(frozen=True, eq=False)

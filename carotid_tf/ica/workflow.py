@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from carotid_tf.annotations.boxes import boxes_around
 from carotid_tf.engine.model import Facts, ModelKind
 from carotid_tf.engine.run import Run
-from carotid_tf.engine.workflow import Findings, Panel, Table, Workflow
+from carotid_tf.engine.workflow import Findings, Workflow
 from carotid_tf.ica.arteries import FLAGS, find_carotids
+from carotid_tf.ica.panel import PANEL
 from carotid_tf.ica.sighting import Finder
 from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.volume import LabelMap, Scan
+from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.arteries import FIGURES, measure_arteries, trace_arteries
 from carotid_tf.measure.overlap import score_carotids
 from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
@@ -61,11 +61,6 @@ def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Finding
     return Findings(found.mask, found.flags, details, writers)
 
 
-def _measures(mask: LabelMap, sidecar: Mapping[str, Any]) -> Table:
-    confidence, sides = sidecar.get("Confidence", {}), measure_arteries(trace_arteries(mask))
-    return {side: {"confidence": confidence.get(side), **figures} for side, figures in sides.items()}
-
-
 WORKFLOW = Workflow(
     name="ica",
     labels=SIDES,
@@ -81,5 +76,5 @@ WORKFLOW = Workflow(
     ),
     find=_find,
     score=score_carotids,
-    panel=Panel(_measures, listed=("confidence", *FIGURES)),
+    panel=PANEL,
 )

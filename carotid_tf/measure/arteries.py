@@ -8,7 +8,6 @@ from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.calibre import Calibre, trace_calibre
 from carotid_tf.measure.parts import whole_parts_mm
-from carotid_tf.outputs.colours import LABEL_COLOURS as LABEL_COLOURS
 from carotid_tf.vessel.parts import PARTS
 from carotid_tf.vessel.sides import SIDES
 

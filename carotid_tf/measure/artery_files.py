@@ -1,4 +1,4 @@
-"""The rows, centerlines and surfaces that are written for a mask of the carotids."""
+"""The diameters, centerlines, surfaces and parts that are written for a mask of the carotids."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,13 @@ import numpy as np
 
 from carotid_tf.files import write_json, writing
 from carotid_tf.imaging.volume import LabelMap
-from carotid_tf.measure.arteries import LABEL_COLOURS, measure_arteries, trace_arteries
+from carotid_tf.imaging.write import write_volume
+from carotid_tf.measure.arteries import TracedArtery
 from carotid_tf.measure.calibre import Calibre
 from carotid_tf.measure.mesh import surface_mesh, write_meshes
+from carotid_tf.measure.parts import label_parts
+from carotid_tf.measure.table import Row
+from carotid_tf.outputs.colours import LABEL_COLOURS
 from carotid_tf.vessel.sides import SIDES
 
 MARKUPS_SCHEMA = (
@@ -18,35 +22,30 @@ MARKUPS_SCHEMA = (
     "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
 PROFILE_COLUMNS = ("name", "side", "distance_from_top_mm", "x_mm", "y_mm", "z_mm", "diameter_mm")
-CENTERLINE, SURFACE = "_centerline.mrk.json", "_surface.ply"
+CENTERLINE, SURFACE, PARTS_MAP = "_centerline.mrk.json", "_surface.ply", "_parts.nii.gz"
 # How each file begins as we write it. A spreadsheet, Slicer or a mesh editor saves it otherwise.
 OPENINGS = {
     ".csv": rb"name,side,\w[\w,]*(diameter_asymmetry_percent|,diameter_mm)\n",
-    ".json": rb'\{\r?\n  "@schema"',
+    ".json": rb'\{\r?\n  "(@schema|name": \{\r?\n    "Description)"',
     ".ply": rb"ply\nformat binary_little_endian 1.0\ncomment SPACE=RAS\nelement",
 }
 
-Row = dict[str, Any]
 
-
-def write_arteries(name: str, mask: LabelMap, stretch_mm: float, out: Path) -> tuple[list[Row], list[Row]]:
-    """Write a mask's centerlines and surfaces, and return its rows of measures and of diameters."""
-    arteries = trace_arteries(mask)
+def write_arteries(
+    name: str, mask: LabelMap, arteries: dict[str, TracedArtery], with_parts: bool, out: Path
+) -> list[Row]:
+    """Write a mask's centerlines, surfaces and perhaps its parts, and return its rows of diameters."""
     lines = {side: artery.calibre for side, artery in arteries.items() if artery.calibre}
     _write_shapes(name, mask, lines, out)
-    figures = measure_arteries(arteries, stretch_mm)
-    rows = [{"name": name, "side": side, **_rounded(figures[side])} for side in SIDES]
-    return rows, [row for side, line in lines.items() for row in _profile(name, side, line)]
+    if with_parts:
+        write_volume(label_parts(mask, lines), out / f"{name}{PARTS_MAP}")
+    return [row for side, line in lines.items() for row in _profile(name, side, line)]
 
 
 def looks_as_written(file: Path) -> bool:
     """Whether a file that is on no record, as none of release 0.1.0 are, has the form that we give it."""
     with writing(file):
-        return bool(re.match(OPENINGS[file.suffix], file.read_bytes()))
-
-
-def _rounded(figures: dict[str, Any]) -> Row:
-    return {name: None if value is None else round(value, 3) for name, value in figures.items()}
+        return file.suffix in OPENINGS and bool(re.match(OPENINGS[file.suffix], file.read_bytes()))
 
 
 def _profile(name: str, side: str, line: Calibre) -> list[Row]:

@@ -31,6 +31,7 @@ class Ledger:
     recognises: Recogniser
     files: dict[str, str]  # Fingerprints, by link.
     sources: dict[str, Source]  # By the link of the main file that was made from each.
+    failures: dict[str, str]  # By name, the link of the file that gave no result.
 
     def require_own(self, file: Path) -> None:
         """Refuse a file that was edited, or that this command did not write."""
@@ -52,6 +53,16 @@ class Ledger:
             return image_fingerprint(image) != source.fingerprint
         except CarotidError:
             return image.exists()
+
+    def note_failure(self, name: str, file: Path) -> None:
+        self.failures[name] = self._link(file)
+
+    def drop_vanished_failures(self) -> list[str]:
+        """Forget the failures whose files have gone, and return their names."""
+        vanished = [name for name, link in self.failures.items() if not follow(link, self.folder).exists()]
+        for name in vanished:
+            del self.failures[name]
+        return vanished
 
     def publish_result(self, drafts: Path, main: Path, image: Path | Volume) -> None:
         """Publish what was made from an image, unless its `main` file holds the result of a namesake."""
@@ -97,7 +108,7 @@ def open_ledger(folder: Path, command: str, recognises: Recogniser = _nothing) -
             yield ledger
         finally:
             sources = {link: astuple(source) for link, source in ledger.sources.items()}
-            write_json(path, {"Files": ledger.files, "Sources": sources})
+            write_json(path, {"Files": ledger.files, "Sources": sources, "Failures": ledger.failures})
 
 
 @contextmanager
@@ -114,6 +125,8 @@ def _read(path: Path, folder: Path, recognises: Recogniser) -> Ledger:
     try:
         files = TypeAdapter(dict[str, str]).validate_python(stored.get("Files", {}))
         sources = TypeAdapter(dict[str, tuple[str, str]]).validate_python(stored.get("Sources", {}))
+        failures = TypeAdapter(dict[str, str]).validate_python(stored.get("Failures", {}))
     except ValidationError:
         raise CarotidError(f"{path}: is damaged: delete it") from None
-    return Ledger(folder, recognises, files, {link: Source(*source) for link, source in sources.items()})
+    by_link = {link: Source(*source) for link, source in sources.items()}
+    return Ledger(folder, recognises, files, by_link, failures)

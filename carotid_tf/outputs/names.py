@@ -14,6 +14,8 @@ from carotid_tf.outputs.sidecars import read_sidecar
 MASK = "_dseg.nii.gz"
 MASK_ENDINGS = (MASK, "_dseg.nii")
 REPORT = "report"
+PAGES = f"{REPORT}/scans"
+RATINGS_FILES = "ratings*.csv"  # A browser numbers its later downloads.
 
 
 def with_ending(stem: Path, ending: str) -> Path:

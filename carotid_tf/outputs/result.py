@@ -5,6 +5,7 @@ came out. A file with another fingerprint was edited, and one that is not listed
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from carotid_tf.files import digest, fingerprint, write_json, writing
 from carotid_tf.outputs.names import MASK, described, with_ending
 from carotid_tf.outputs.refusals import edited_or_foreign, namesake
 from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
-from carotid_tf.outputs.sources import Source, follow
+from carotid_tf.outputs.sources import Source, follow, image_fingerprint
 
 BOOKKEEPING = ("Workflow", "Model", "Version", "Scan", "Outputs")  # So is each `...Fingerprint`.
 FINDINGS_OF_0_1 = ("Flags", "Confidence", "LengthCovered_mm", "Measures")
@@ -62,6 +63,13 @@ class Result:
         """Where its scan lay. Release 0.1.0 did not say."""
         link = self.record.get("Scan")
         return follow(link, self.stem.parent) if isinstance(link, str) else None
+
+    def unchanged_scan(self) -> Path | None:
+        """Its scan, if that is still where it was and as it was."""
+        with suppress(CarotidError):
+            if self.scan and image_fingerprint(self.scan) == self.record.get("ScanFingerprint"):
+                return self.scan
+        return None
 
     def renew(self, scan: Source, origin: Mapping[str, Any], endings: Iterable[str]) -> "Result":
         """Make way for a result of `scan` and `origin`, and return it with only the files that are current.

@@ -1,6 +1,7 @@
 """The part of a scan that a report may show: round the mask, and too small to hold a face."""
 
 import numpy as np
+from nibabel.orientations import inv_ornt_aff, io_orientation
 
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
@@ -30,9 +31,24 @@ def view_grid(grid: Grid, mask: LabelMap) -> Grid:
 def grey_levels(scan: Scan, grid: Grid, white_percentile: float = 99.5) -> Scan:
     """The scan on `grid`, windowed to 8 bits."""
     array = resample(scan.crop(scan.grid.around(grid.corners_mm, 2)), grid).array
-    darkest, brightest = np.percentile(array, [1, white_percentile])
-    levels = np.clip((array - darkest) / ((brightest - darkest) or 1), 0, 1) * 255
-    return Scan(np.rint(levels).astype(np.uint8), grid.affine)
+    return Scan(to_grey(array, *np.percentile(array, [1, white_percentile])), grid.affine)
+
+
+def to_grey(values: np.ndarray, darkest: float, brightest: float) -> np.ndarray:
+    return np.rint(np.clip((values - darkest) / ((brightest - darkest) or 1), 0, 1) * 255).astype(np.uint8)
+
+
+def own_voxels(grid: Grid, view: Grid) -> Grid:
+    """The voxels of `grid` that lie in a view, in RAS order. A mask on them is not resampled."""
+    block = grid.crop(grid.around(view.corners_mm))
+    orientation = io_orientation(block.affine)
+    shape = tuple(block.shape[axis] for axis in np.argsort(orientation[:, 0]))
+    return Grid(shape, block.affine @ inv_ornt_aff(orientation, block.shape))
+
+
+def shares_of(grid: Grid, points_mm: np.ndarray) -> np.ndarray:
+    """Where points lie along each axis of a grid, from 0 to 1."""
+    return ((grid.to_voxel(points_mm) + 0.5) / grid.shape).clip(0, 1)
 
 
 def crop_to_view(scan: Scan, mask: LabelMap) -> tuple[Scan, LabelMap]:

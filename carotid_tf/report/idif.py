@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from carotid_tf.imaging.volume import LabelMap, Scan
-from carotid_tf.measure.arteries import LABEL_COLOURS
+from carotid_tf.outputs.colours import LABEL_COLOURS
 from carotid_tf.pet.blood import METHOD, BloodFiles
 from carotid_tf.pet.correct import ArteryCurve
 from carotid_tf.pet.input_function import InputFunction

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,19 @@ def is_our_page(path: Path) -> bool:
         return b"<footer>carotid-tf " in path.read_bytes()
 
 
-def _embedded(picture: Image.Image, kind: str = "jpeg") -> str:
+def embedded(picture: Image.Image, kind: str = "jpeg") -> str:
+    """The picture as a `data:` URL."""
     stream = io.BytesIO()
     picture.save(stream, kind, quality=90, subsampling=0)
     return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 
-def _number(value: Any) -> str:
+def css_colour(rgb: Sequence[int]) -> str:
+    return f"#{bytes(rgb).hex()}"
+
+
+def number(value: Any) -> str:
+    """A figure to three digits, or a dash for none."""
     if value is None:
         return "\N{EN DASH}"
     if not isinstance(value, float):
@@ -37,7 +44,7 @@ def _number(value: Any) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
 
-def _heading(column: str) -> str:
+def heading(column: str) -> str:
     """`mean_diameter_mm` becomes `mean diameter (mm)`."""
     spellings = {
         "mm": "(mm)",
@@ -58,4 +65,4 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(embedded=_embedded, number=_number, heading=_heading)
+_TEMPLATES.filters.update(embedded=embedded, number=number, heading=heading)

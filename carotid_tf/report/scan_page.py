@@ -1,81 +1,96 @@
-"""One scan's page in the cohort report, with its picture and its entry in the list."""
+"""What the cohort report shows of one scan: a picture, a script with the rest, and its entry in the list."""
 
 import base64
 import gzip
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
 
 from carotid_tf.engine.workflow import Panel, Table
-from carotid_tf.errors import legible
-from carotid_tf.imaging.formats import scan_name
+from carotid_tf.errors import naming
+from carotid_tf.files import write_text
 from carotid_tf.imaging.read import read_labels, read_scan
+from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan, Volume
 from carotid_tf.outputs.colours import LABEL_COLOURS
-from carotid_tf.outputs.sidecars import read_sidecar
-from carotid_tf.report.crop import crop_to_view
-from carotid_tf.report.page import write_page
+from carotid_tf.report.crop import crop_to_view, grey_levels, own_voxels
+from carotid_tf.report.page import css_colour, heading, number
 from carotid_tf.report.pictures import draw_overlay, write_picture
-from carotid_tf.report.reformations import draw_reformations
+from carotid_tf.report.reformations import describe_reformations
 from carotid_tf.workflows import name_in, workflow_named
 
-WITHOUT_SCAN = "shown without its scan, which has moved or changed: segment it again with --report"
+SURENESS = {"expected_dice": "ExpectedDice", "confidence": "Confidence"}  # Columns, and their sidecar's keys.
+MOST_SIDE_BY_SIDE = 2  # Rows of measures that the page has room to show as columns.
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What the list says of one scan. Its page, its picture and this record are `key` plus an extension."""
+    """What the list needs of a scan. Its picture, its script and this record are `key` plus an ending."""
 
-    name: str
     key: str
-    flags: list[str]
-    confidence: float
+    has_scan: bool
     measures: Table
-    sentences: dict[str, str] = field(default_factory=dict)  # That explain its flags.
 
 
-def write_scan_page(scan_path: Path | None, mask_path: Path, folder: Path, key: str) -> Entry:
-    """Write the page and the picture of a mask, over its scan if there is one.
-
-    Its sidecar gives its `Flags`, its `Confidence`, and the `Workflow` whose panel says what is shown.
-    """
-    mask, sidecar = read_labels(mask_path), read_sidecar(mask_path)
-    workflow, confidence = workflow_named(name_in(sidecar)), sidecar.get("Confidence", {})
-    panel, names = (workflow.panel, workflow.labels) if workflow else (Panel(), {})
-    measures = panel.measures(mask, sidecar)
-    listed = _columns(measures, panel.listed) if panel.listed else measures
-    flags = sidecar.get("Flags", []) + ([] if scan_path else [WITHOUT_SCAN])
-    sentences = workflow.explain(flags) if workflow else {}
-    name = legible(scan_name(mask_path).removesuffix("_dseg"))
-    entry = Entry(name, key, flags, min(confidence.values(), default=1), listed, sentences)
+def write_scan_page(
+    scan_path: Path | None, mask_path: Path, sidecar: Mapping[str, Any], folder: Path, key: str
+) -> Entry:
+    """Write the files of a mask, over its scan if there is one. Its workflow's panel says what is shown."""
+    mask, workflow = read_labels(mask_path), workflow_named(name_in(sidecar))
+    panel, labels = (workflow.panel, workflow.labels) if workflow else (Panel(), {})
+    with naming(mask_path):
+        measures, views = (
+            _with_sureness(panel.measures(mask, sidecar), sidecar),
+            panel.reformations(mask, sidecar),
+        )
     scan = read_scan(scan_path) if scan_path else Scan(np.zeros_like(mask.array, np.float32), mask.affine)
-    grey, labels = crop_to_view(scan, mask)
-    views = panel.reformations(mask)
-    write_picture(
-        draw_reformations(scan, views) if views else draw_overlay(grey, labels), folder / f"{key}.jpg"
-    )
-    write_page(
-        "scan.html",
-        folder / f"{key}.html",
-        entry=entry,
-        measures=measures,
-        model=sidecar.get("Model"),
-        legend=[(name, LABEL_COLOURS[label]) for name, label in names.items()],
-        view={
-            "scan": _embedded_nifti(grey),
-            "mask": _embedded_nifti(labels),
-            "colours": list(LABEL_COLOURS.values()),
-            "start": _start(labels.array),
-        },
-    )
-    return entry
+    grey, outlined = crop_to_view(scan, mask)
+    write_picture(draw_overlay(grey, outlined), folder / f"{key}.jpg")
+    viewed = own_voxels(scan.grid, grey.grid)
+    voxels = resample(mask, viewed)
+    page = {
+        "model": sidecar.get("Model"),
+        "measures": _lines(measures, panel.groups),
+        "legend": [(name, css_colour(LABEL_COLOURS[label])) for name, label in labels.items()],
+        "views": describe_reformations(scan, views, viewed),
+        "scan": _embedded_nifti(grey_levels(scan, viewed)),
+        "mask": _embedded_nifti(voxels),
+        "start": _start(voxels.array),
+    }
+    write_text(folder / f"{key}.js", f'pages.set("{key}", {json.dumps(page)});\n')
+    return Entry(key, scan_path is not None, measures)
 
 
-def _columns(table: Table, columns: Sequence[str]) -> Table:
-    return {name: {column: row[column] for column in columns} for name, row in table.items()}
+def _with_sureness(measures: Table, sidecar: Mapping[str, Any]) -> Table:
+    given = {column: sidecar.get(key) or {} for column, key in SURENESS.items()}
+    given = {column: by_row for column, by_row in given.items() if set(by_row.values()) - {None}}
+    return {
+        name: {column: by_row.get(name) for column, by_row in given.items()} | row
+        for name, row in measures.items()
+    }
+
+
+def _lines(measures: Table, groups: Mapping[str, str]) -> list[list[str]]:
+    """The table as the page lays it out, a line for each measure. A line of one cell is a heading."""
+    if len(measures) > MOST_SIDE_BY_SIDE:
+        return [line for name, row in measures.items() for line in [[name], *_lines({name: row}, {})[1:]]]
+    sections: dict[str, list[list[str]]] = {prefix: [] for prefix in ("sureness", *groups, "")}
+    for column in next(iter(measures.values()), {}):
+        prefix = max((prefix for prefix in ("", *groups) if column.startswith(prefix)), key=len)
+        cells = [
+            heading(column.removeprefix(prefix)),
+            *(number(row.get(column)) for row in measures.values()),
+        ]
+        sections["sureness" if column in SURENESS else prefix].append(cells)
+    lines = [["", *measures]]
+    for prefix, section in sections.items():
+        lines += [[groups[prefix]], *section] if prefix in groups else section
+    return lines
 
 
 def _start(labels: np.ndarray) -> list[float]:
@@ -85,6 +100,5 @@ def _start(labels: np.ndarray) -> list[float]:
 
 
 def _embedded_nifti(volume: Volume) -> str:
-    """A page opened from disk may not read other files, so it carries its voxels."""
     image = nibabel.Nifti1Image(volume.array.astype(np.uint8), np.diag([*volume.grid.spacing_mm, 1]))
     return base64.b64encode(gzip.compress(image.to_bytes(), 1, mtime=0)).decode()

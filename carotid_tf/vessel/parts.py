@@ -26,6 +26,8 @@ SKULL_BASE_MM = (70, 126)
 PETROUS_GENU_MM, LACERUM_MM = 84, 103
 BOTH_BENDS_MM = (78, 114)  # A line that shows less than this could fit anywhere.
 UNSEEN_PENALTY_MM = 1.5  # Added to the misfit of a line that shows none of the skull base, and in proportion.
+MOST_ABOVE_LACERUM_MM = 60  # The artery divides by then, so bends with more above them are kinks in the neck.
+SURPLUS_PENALTY = 0.1  # The misfit that each further mm adds.
 WORST_MISFIT_MM = 4.2  # The worst of 82 arteries had 3.8, and none fitted the other side's course.
 BEND_REACH_MM = 10.0  # How far a bend may lie from where the typical course has it.
 SIPHON_MM = (12.0, 55.0)  # The anterior genu lies between these distances from the lacerum.
@@ -103,9 +105,10 @@ def _fit_skull_base(line: Centerline) -> _Fit | None:
         if seen[needed].all():
             points_mm = line.points_at(along_mm[seen]) / size
             misfit_mm = rigid_misfits_mm(course_mm[seen], points_mm[None])[0]
-            misfit_mm += UNSEEN_PENALTY_MM * np.mean(~seen)
+            lacerum_mm = genu_mm + size * (LACERUM_MM - PETROUS_GENU_MM)
+            surplus_mm = max(line.length_mm - lacerum_mm - MOST_ABOVE_LACERUM_MM, 0)
+            misfit_mm += UNSEEN_PENALTY_MM * np.mean(~seen) + SURPLUS_PENALTY * surplus_mm
             if misfit_mm < least_mm:
-                lacerum_mm = genu_mm + size * (LACERUM_MM - PETROUS_GENU_MM)
                 least_mm, best = misfit_mm, _Fit(_turn(points_mm, course_mm[seen]), genu_mm, lacerum_mm)
     return best
 

@@ -1,5 +1,8 @@
 """Curved reformations of the carotids, with the wall's inner and outer contour."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from carotid_tf.engine.workflow import Reformation
@@ -17,7 +20,7 @@ HALF_WIDTH_MM = 13
 BRANCH_NAMES = ("ICA", "ECA")
 
 
-def straightened_carotids(mask: LabelMap) -> list[Reformation]:
+def straightened_carotids(mask: LabelMap, sidecar: Mapping[str, Any]) -> list[Reformation]:
     """For each side, the common carotid straightened out into the internal, and into the external."""
     part = mask.crop(bounding_region(mask.array, margin=2))
     views = []
@@ -26,7 +29,7 @@ def straightened_carotids(mask: LabelMap) -> list[Reformation]:
         if tree := trace_tree(artery):
             outlines = {WALL: Scan(artery.outer, artery.affine), LUMEN: Scan(artery.inner, artery.affine)}
             for name, line in _courses(tree).items():
-                views.append(Reformation(f"{side} {name}", _ribbon_mm(line, _across(tree)), outlines))
+                views.append(Reformation(f"{side}, {name}", _ribbon_mm(line, _across(tree)), outlines))
     return views
 
 

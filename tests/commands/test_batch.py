@@ -39,7 +39,7 @@ def test_a_scan_that_now_fails_keeps_no_old_mask(scan, out):
     segment_batch(scan, out, Threshold())
     scan.write_bytes(b"damaged")
     assert str(scan) in segment_batch(scan, out, Threshold()).failures[scan]
-    assert names(out) == []
+    assert names(out) == [".carotid-tf"]  # It holds a note of the failure.
 
 
 def test_a_mask_that_somebody_corrected_is_never_replaced(scan, out):
@@ -56,7 +56,7 @@ def test_a_mask_that_somebody_corrected_is_never_replaced(scan, out):
 )
 def test_a_full_disk_or_memory_leaves_nothing(scan, out, failure, cause):
     assert cause in segment_batch(scan, out, Threshold(note=True, failure=failure)).failures[scan]
-    assert names(out) == []
+    assert names(out) == [".carotid-tf"]  # It holds a note of the failure.
 
 
 def test_ctrl_c_leaves_nothing(scan, out):
@@ -99,4 +99,4 @@ def test_one_bad_scan_stops_no_other_and_the_command_fails(invoke, phantom, scan
     result = invoke("segment", scan, scan.with_name("lost.nii"), good, "-o", out, "--report")
     assert (result.exit_code, result.stdout) == (1, f"{out / 'good_dseg.nii.gz'}\n")
     assert "2 of 3 scans failed" in result.stderr and f"{scan}: shows no plausible" in result.stderr
-    assert names(out) == ["good_dseg.json", "good_dseg.nii.gz", "report"]
+    assert names(out) == [".carotid-tf", "good_dseg.json", "good_dseg.nii.gz", "report"]

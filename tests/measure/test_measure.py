@@ -133,6 +133,10 @@ def test_one_bad_mask_is_named_and_the_rest_are_measured(pair, tmp_path):
     with pytest.raises(CarotidError, match=r"brain_dseg.nii.gz: label 1 fills 593 mL"):
         measure_masks([tmp_path], tmp_path)
     rows = read_rows(tmp_path / "measures.csv")
-    assert [(row["name"], row["volume_mm3"], row["length_mm"]) for row in rows] == [("empty", "0.0", "")] * 2
+    assert [(row["name"], row["volume_mm3"], row["length_mm"]) for row in rows[::2]] == [
+        ("brain", "", ""),
+        ("empty", "0.0", ""),
+    ]
+    assert [row["failure"][:13] for row in rows] == ["label 1 fills", "label 1 fills", "", ""]
     with pytest.raises(CarotidError, match="positive length"):
         measure_masks([tmp_path], tmp_path, float("nan"))

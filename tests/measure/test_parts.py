@@ -1,29 +1,17 @@
 import numpy as np
 import pytest
+from measure.cornered_carotid import ANTERIOR_GENU, GENU, LACERUM, RADIUS_MM, RIGHT, mask_of
 from scipy.spatial.transform import Rotation
 
-from carotid_tf.imaging.volume import Grid, LabelMap
 from carotid_tf.measure.arteries import measure_arteries, trace_arteries
 from carotid_tf.measure.parts import label_parts
 from carotid_tf.vessel.centerline import Centerline
+from carotid_tf.vessel.course import TYPICAL_COURSE
 from carotid_tf.vessel.parts import PARTS, Borders, find_borders
-from carotid_tf.vessel.tube import Tube
-
-# A right artery of straight limbs, so that its bends are known: they are the corners.
-GENU, LACERUM, ANTERIOR_GENU = (24, -21, -25), (5, -8, -24), (3, 5, -7)
-CORNERS_MM = [(18, -17, -70), (20, -19, -45), GENU, LACERUM, (3, -8, -9), ANTERIOR_GENU, (2, 1, 4)]
-RIGHT = Centerline(np.array(CORNERS_MM, float)).resampled(0.5).smoothed(5).resampled(0.5)
-RADIUS_MM = 2.2
 
 
 def along_mm(corner_mm):
     return RIGHT.along_mm[RIGHT.nearest(corner_mm)[1]]
-
-
-def mask_of(keep=lambda points_mm: True):
-    grid = Grid.centred((70, 44, 86), np.eye(3), (0, -8, -32))
-    left, right = (Tube.about(RIGHT.points_mm * [x, 1, 1], RADIUS_MM).fill(grid) > 0.5 for x in (-1, 1))
-    return LabelMap(((left + 2 * right) * keep(grid.points_mm)).astype(np.uint8), grid.affine)
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
@@ -39,6 +27,13 @@ def test_the_borders_keep_their_distance_from_the_bends_however_the_head_lies(si
 def test_what_does_not_run_like_that_carotid_has_no_borders():
     assert find_borders(RIGHT, "left") == Borders()
     assert find_borders(Centerline(np.linspace((0, 0, 0), (0, 0, 100), 200)), "right") == Borders()
+
+
+def test_kinks_in_the_neck_are_not_taken_for_the_skull_base():
+    kinks_mm = TYPICAL_COURSE.points_at(np.arange(70, 126, 0.5))
+    line = Centerline(np.vstack([kinks_mm - kinks_mm[-1] + RIGHT.points_mm[0], RIGHT.points_mm[1:]]))
+    canal_mm = line.points_at(find_borders(line, "right").carotid_canal)
+    assert canal_mm == pytest.approx(RIGHT.points_at(along_mm(GENU) - 8), abs=1.5)
 
 
 def test_each_part_is_measured_and_labelled():

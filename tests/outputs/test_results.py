@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from commands.threshold import Threshold, contents, names, write_scan
 from imaging.dicom_writer import write_series
+from report.study import report_of
 
 from carotid_tf import CarotidError
 from carotid_tf.api.batch import segment_batch
@@ -23,13 +23,22 @@ def other():
 
 def listed(out):
     """The names in the report, each of which has its page."""
-    links = re.findall(r'<h3><a href="(.*?)">(.*?)</a>', (out / "report/index.html").read_text("utf-8"))
-    assert all((out / "report" / page).exists() for page, _ in links)
-    return sorted(name for _, name in links)
+    scans = [scan for scan in report_of(out)["scans"] if "key" in scan]
+    assert all((out / f"report/scans/{scan['key']}.js").exists() for scan in scans)
+    return sorted(scan["name"] for scan in scans)
 
 
-def index(out):
-    return (out / "report/index.html").read_text("utf-8")
+def failed(out):
+    return {scan["name"]: scan["failure"] for scan in report_of(out)["scans"] if "failure" in scan}
+
+
+def without_scan(out):
+    return [scan["name"] for scan in report_of(out)["scans"] if "shown_without_its_scan" in scan["flags"]]
+
+
+def results(out):
+    """The files of the folder, less the notes of failures."""
+    return {file: content for file, content in contents(out).items() if file.parent.name != "failures"}
 
 
 def amend(path, **changes):
@@ -92,7 +101,7 @@ def test_another_scan_of_the_same_name_is_refused_but_a_moved_one_is_current(sca
     before = contents(out)
     namesake = write_scan(tmp_path / "site 2" / scan.name, 1)
     assert f"of the same name, {scan}" in segment_batch(namesake, out, Threshold()).failures[namesake]
-    assert contents(out) == before
+    assert results(out) == before
     moved, segmenter = scan.parent.rename(tmp_path / "moved") / scan.name, Threshold()
     assert not segment_batch(moved, out, segmenter).failures and not segmenter.seen
     assert not segment_batch(write_scan(moved, 2), out, segmenter).failures and segmenter.seen
@@ -103,7 +112,7 @@ def test_a_foreign_file_stays_and_never_passes_for_ours(scan, out, name):
     write_json(out / name, {"Rater": "Ana"})
     before = contents(out)
     assert f"{name}: would be replaced" in segment_batch(scan, out, Threshold(note=True)).failures[scan]
-    assert contents(out) == before
+    assert results(out) == before
 
 
 def test_a_note_in_a_sidecar_is_kept(scan, out):
@@ -165,13 +174,13 @@ def test_the_report_covers_every_mask_and_failure_in_the_folder(bids, out):
     segment_batch(bids, out, Threshold(failure=CarotidError("is a knee")), ["2"], report=True)
     segment_batch(bids, out, Threshold(), ["3"], report=True)
     assert listed(out) == ["sub-1", "sub-3"]
-    assert "sub-2_T1w.nii.gz</b> failed: is a knee" in index(out) and "without its scan" not in index(out)
+    assert failed(out) == {"sub-2_T1w.nii.gz": "is a knee"} and not without_scan(out)
     segment_batch(bids, out, Threshold(), ["2"])
     write_scan(bids / "sub-2/anat/sub-2_T1w.nii.gz", 9)
     shutil.rmtree(bids / "sub-1")
     segment_batch(bids, out, Threshold(), ["3"], report=True)
-    assert listed(out) == ["sub-1", "sub-2", "sub-3"] and "knee" not in index(out)
-    assert index(out).count("<li>shown without its scan") == 1
+    assert listed(out) == ["sub-1", "sub-2", "sub-3"] and not failed(out)
+    assert len(without_scan(out)) == 1
 
 
 def test_jobs_side_by_side_leave_a_whole_report(bids, out):
@@ -195,4 +204,4 @@ def test_a_name_that_is_not_utf_8_is_reported_and_found_again(scan, out):
     segment_batch(damaged, out, Threshold(), report=True)
     segment_batch(scan, out, Threshold(), report=True)
     assert listed(out) == [r"M\xfcller", "a"]
-    assert r"M\xfcller 2.nii</b> failed" in index(out) and "without its scan" not in index(out)
+    assert list(failed(out)) == [r"M\xfcller 2.nii"] and not without_scan(out)

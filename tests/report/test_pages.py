@@ -1,6 +1,4 @@
-import io
 import json
-import re
 import shutil
 from dataclasses import replace
 
@@ -18,8 +16,6 @@ from carotid_tf.pet.input_function import InputFunction
 from carotid_tf.pet.series import Series
 from carotid_tf.report.cohort import write_cohort_report
 from carotid_tf.report.idif import write_idif_report
-from carotid_tf.report.page import write_page
-from carotid_tf.report.scan_page import Entry
 from carotid_tf.report.training import write_training_report
 
 MARKUP = '"><img src=x onerror=alert(1)>#{{7}}'
@@ -52,51 +48,25 @@ def cohort(head, scan, tmp_path_factory):
         (folder / f"{name}_dseg.json").write_text(json.dumps(sidecar))
     masks = {shutil.copy(scan, folder / f"{name}.nii"): folder / f"{name}_dseg.nii.gz" for name in sidecars}
     masks[folder / "moved.nii"] = shutil.copy(folder / "sure_dseg.nii.gz", folder / "moved_dseg.nii.gz")
-    return write_cohort_report(masks, {folder / "knee.nii": MARKUP}, folder)
+    index = write_cohort_report(masks, {folder / "knee.nii": MARKUP}, folder)
+    index.with_name("niivue.umd.js").write_text("")  # It is slow to start, and has a test of its own.
+    return index
 
 
 def pictures_loaded(page):
     return page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)")
 
 
-def test_the_cohort_is_listed_worst_first_and_can_be_filtered(cohort, page):
+def test_any_workflow_is_listed_and_names_stay_text(cohort, page):
     page.goto(cohort.as_uri())
-    assert page.locator("h3").all_text_contents() == [MARKUP, "unsure", "sure", "wall", "x"]
-    failures = page.locator(".failed li").all_text_contents()
-    assert failures[0] == f"knee.nii failed: {MARKUP}"
-    assert failures[1].startswith("moved.nii failed")
-    wall, spaces = page.locator("article").all_text_contents()[-2:]
-    assert "thickness (mm)" in wall and "white matter312" in spaces
-    page.wait_for_function("[...document.images].every((image) => image.naturalWidth)")
-    page.fill("input", "<B>short")
-    assert page.locator("article:visible").count() == 1
-
-
-def test_the_viewer_shows_both_labels_and_scrolls(cohort, page):
-    page.goto(cohort.as_uri())
-    page.locator("h3 a").first.click()
-    canvas = page.wait_for_selector("canvas[data-ready]")
-    assert page.title() == MARKUP
-    before = canvas.screenshot()
-    red, _, blue = np.asarray(Image.open(io.BytesIO(before)).convert("RGB"), int).T
-    assert min(np.count_nonzero(red - blue > 60), np.count_nonzero(blue - red > 60)) > 100
-    canvas.hover(position={"x": 300, "y": 200})
-    page.mouse.wheel(0, 100)
-    assert canvas.screenshot() != before
-
-
-def test_a_thousand_scans_load_only_the_pictures_in_view(cohort, page):
-    record = json.loads(next(cohort.parent.glob("scans/*.json")).read_text(encoding="utf-8"))
-    entries = [Entry(**record | {"name": f"sub-{number:04}"}) for number in range(1000)]
-    path = write_page("cohort.html", cohort.with_name("many.html"), entries=entries, failures={})
-    assert path.stat().st_size < 1.5e6
-    pictures = iter(range(1000))  # Or one download would serve them all.
-    path.write_text(re.sub(r"\.jpg", lambda _: f".jpg?{next(pictures)}", path.read_text("utf-8")), "utf-8")
-    page.goto(path.as_uri())
-    page.wait_for_function("document.images[0].naturalWidth")
-    assert sum(pictures_loaded(page)) < 100
-    page.fill("input", "sub-0999")
-    assert page.locator("article:visible h3").all_text_contents() == ["sub-0999"]
+    names = ["knee.nii", "moved.nii", "unsure", "sure", MARKUP, "wall", "x"]
+    assert page.locator("#rows tbody th").all_text_contents() == names
+    rows = page.locator("#rows tbody tr").all_text_contents()
+    assert rows[0] == f"knee.niifailed{MARKUP}" and "1.25" in rows[-2] and "312" in rows[-1]
+    page.fill("#filter", "<B>short")
+    page.click("#rows tbody a")
+    page.wait_for_selector("#origin:not(:empty)")
+    assert (page.title(), page.text_content("#origin")) == (MARKUP, f"model: {MARKUP}")
 
 
 def test_only_a_changed_mask_gets_a_new_page_and_its_old_one_goes(head, scan, tmp_path):
@@ -104,7 +74,7 @@ def test_only_a_changed_mask_gets_a_new_page_and_its_old_one_goes(head, scan, tm
 
     def pages():
         write_cohort_report(masks, {}, tmp_path)
-        return {(page, page.stat().st_mtime_ns) for page in tmp_path.glob("report/scans/*.html")}
+        return {(page, page.stat().st_mtime_ns) for page in tmp_path.glob("report/scans/*.js")}
 
     for mask in masks.values():
         write_volume(head[1], mask)

@@ -1,9 +1,12 @@
+import io
 import json
 import shutil
+from base64 import b64decode
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from carotid_tf import wall_evaluate
 from carotid_tf.cli.wall import wall as command
@@ -15,7 +18,7 @@ from carotid_tf.measure.wall import Thickness, Wall
 from carotid_tf.phantoms.neck import simulate_neck
 from carotid_tf.phantoms.neck_shapes import read_trees
 from carotid_tf.recipes.constants import WallConstants
-from carotid_tf.report.reformations import draw_reformations
+from carotid_tf.report.reformations import describe_reformations
 from carotid_tf.vessel.tube import Tube
 from carotid_tf.wall.arteries import by_side, separate_arteries, split_sides
 from carotid_tf.wall.findings import findings
@@ -183,9 +186,8 @@ def test_a_shape_needs_two_bifurcations(tmp_path, tube):
 
 
 def test_a_curved_reformation_keeps_the_dark_lumen_in_its_middle(neck):
-    picture = np.asarray(draw_reformations(neck.scan, straightened_carotids(neck.truth.labels)), float)
-    gaps = np.flatnonzero((picture == 255).all(axis=(0, 2)))
-    assert np.count_nonzero(np.diff(gaps) > 1) == 2  # Three gaps, so four panels.
-    first = picture[40:, : gaps[0]]
-    assert first[:, gaps[0] // 2].mean() < 0.5 * first.mean()
-    assert len({tuple(pixel) for pixel in first[-20] if pixel[0] != pixel[2]}) == 2  # Both contours.
+    views = describe_reformations(neck.scan, straightened_carotids(neck.truth.labels, {}), neck.scan.grid)
+    assert [view["title"] for view in views] == ["left, ICA", "left, ECA", "right, ICA", "right, ECA"]
+    first = np.asarray(Image.open(io.BytesIO(b64decode(views[0]["image"].partition(",")[2]))), float)
+    assert first[:, first.shape[1] // 2].mean() < 0.5 * first.mean()
+    assert [bool(outline["path"]) for outline in views[0]["outlines"]] == [True, True]
