@@ -86,7 +86,7 @@ def test_evaluate_counts_failed_sections_and_missing_masks_against_the_means(tmp
     overall = wall_evaluate(tmp_path, cohort).overall
     assert (overall["failed"], overall["lumen_dice"]) == (4, pytest.approx(good / 3))
     (tmp_path / "a_dseg.json").write_text('{"Workflow": "ica"}')
-    assert "not of the wall" in str(CliRunner().invoke(command, call).exception)
+    assert "this needs wall masks" in str(CliRunner().invoke(command, call).exception)
 
 
 def test_stenosis_is_that_which_the_phantom_was_given(neck):
