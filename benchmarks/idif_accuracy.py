@@ -1,104 +1,159 @@
-"""The error of `idif` in the area under the curve, on PET simulated from real heads.
+"""The errors of `idif`, and how often it warns of them, on PET reconstructed from real heads.
 
-python benchmarks/idif_accuracy.py HEADS REFERENCES [OWN_MASKS]
+python benchmarks/idif_accuracy.py DATA CACHE [OWN_MASKS] [--own-only]
 
-Each NAME_T1w.nii.gz has a NAME_dseg.nii.gz in the other folders. The reference is the simulated artery.
-OWN_MASKS must come from models that were not trained on those heads. They are cut where the reference ends
-(its label 3), since the simulated artery goes on by a made-up path from there.
+The phantoms of idif_phantoms.py are kept in CACHE. OWN_MASKS holds a NAME_dseg.nii.gz for each head, from a
+model that was not trained on it. --own-only prints only the rows that depend on those. Each study is aligned
+once, and then takes the command's own steps for every row.
 """
 
-import json
 import sys
-import tempfile
-from functools import partial
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from idif_phantoms import reference_of, scored_part, studies, t1_of
+from nibabel.affines import from_matvec
 from scipy import ndimage
 
-from carotid_tf.api.idif import idif
-from carotid_tf.api.phantom_pet import phantom_pet
-from carotid_tf.imaging.formats import scan_name
-from carotid_tf.imaging.read import read_labels
-from carotid_tf.imaging.resample import resample
-from carotid_tf.imaging.volume import Scan
-from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.regions import bounding_region
-from carotid_tf.pet.lumen import FWHM_PER_SIGMA
+from carotid_tf.errors import CarotidError
+from carotid_tf.imaging.read import read_labels, read_scan
+from carotid_tf.measure.regions import bounding_region, labelled_points_mm
+from carotid_tf.pet.alignment import align_study
+from carotid_tf.pet.checks import warnings_of
+from carotid_tf.pet.findings import examine
+from carotid_tf.pet.lumen import FWHM_RANGE_MM, as_fwhm
+from carotid_tf.pet.samples import read_samples
 from carotid_tf.pet.series import open_series
-from carotid_tf.vessel.sides import NOT_SCORED, SIDES
 
-FWHMS_MM = (7, 6, 5, 4)
-SHIFT_MM = TURN_DEGREES = 5
-CURVES, SIDECAR = "sub-phantom_recording-idif_curves.tsv", "sub-phantom_recording-idif_blood.json"
-COLUMNS = ("uncorrected", "STC", "true mask", "FWHM +10%", "own mask", "its volume")
-
-
-def area(path, column):
-    table = np.genfromtxt(path, names=True, delimiter="\t")
-    return table[column] @ table["duration"]
+COLUMNS = ("area", "first 90 s", "last half hour", "grey-matter Ki")
+SPOILT_PERCENT, RIGHT_PERCENT = 15, 5
+MOST_STEPS = 6
+PATLAK_FROM_S = 1200
 
 
-def arteries(path):
-    mask = read_labels(path)
-    return mask.with_array(np.isin(mask.array, list(SIDES.values())))
+class Outcome(NamedTuple):
+    errors: np.ndarray  # In %, by column. NaN if the study was refused.
+    warned: bool
+    covered: float = np.nan  # The share of frames within two uncertainties of the truth.
+
+    @property
+    def is_spoilt(self):
+        return not abs(self.errors[0]) <= SPOILT_PERCENT
 
 
-def single_target_area(pet, mask, t1_to_pet, fwhm_mm):
-    """For comparison: ten rounds of single-target correction (Sari et al. 2017), on the T1's grid."""
-    series, mask = open_series(pet), mask.crop(bounding_region(mask.array, margin=20))
-    observed = resample(
-        Scan(series.mean().array, np.linalg.solve(t1_to_pet, series.grid.affine)), mask.grid
-    ).array
-    # The PET's voxels, and interpolating between them, add to the blur.
-    sigma_mm = np.sqrt((fwhm_mm / FWHM_PER_SIGMA) ** 2 + series.grid.spacing_mm[0] ** 2 / 4)
-    blur = partial(ndimage.gaussian_filter, sigma=sigma_mm / mask.grid.spacing_mm)
-    inside = mask.array.astype(np.float32)
-    outside, image = 1 - inside, observed
-    recovery = inside * blur(inside) + outside * blur(outside)
-    for _ in range(10):
-        image = np.maximum(image, 0)
-        image = (observed - outside * blur(inside * image) - inside * blur(outside * image)) / recovery
-    return image[mask.array].mean() * series.duration_s.sum()
+def figures(curve, truth):
+    duration_s, middle_s = truth["duration"], truth["time"]
+    areas = [curve[part] @ duration_s[part] for part in (middle_s > 0, middle_s < 90, middle_s > 1800)]
+    so_far = np.cumsum(curve * duration_s) - curve * duration_s / 2
+    late = middle_s > PATLAK_FROM_S
+    ki = np.polyfit(so_far[late] / curve[late], truth["grey_matter_radioactivity"][late] / curve[late], 1)[0]
+    return np.array([*areas, ki])
 
 
-def errors_percent(t1, reference, own, fwhm_mm, seed, folder):
-    pet = phantom_pet(folder, t1, reference, fwhm_mm, SHIFT_MM, TURN_DEGREES, seed)
-    truth = area(folder / "sub-phantom_truth.tsv", "whole_blood_radioactivity")
-
-    def ratio(mask, assumed_fwhm_mm):
-        idif(pet, t1, assumed_fwhm_mm, folder, mask)
-        return area(folder / CURVES, "corrected") / truth
-
-    corrected = ratio(reference, fwhm_mm)
-    found = json.loads((folder / SIDECAR).read_bytes())["T1ToPET_RAS_mm"]
-    single_target = single_target_area(pet, arteries(reference), np.array(found), fwhm_mm)
-    ratios = [area(folder / CURVES, "uncorrected") / truth, single_target / truth]
-    ratios += [corrected, ratio(reference, 1.1 * fwhm_mm)]
-    if own:
-        mask, cut = read_labels(own), folder / "own.nii.gz"
-        write_volume(mask.with_array(mask.array * (read_labels(reference).array != NOT_SCORED)), cut)
-        ratios += [ratio(cut, fwhm_mm), arteries(cut).array.sum() / arteries(reference).array.sum()]
-    return 100 * (np.array(ratios) - 1)
+def resized(mask, factor):
+    """With this many times the volume."""
+    blurred = ndimage.gaussian_filter((mask.array > 0).astype(float), 1 / mask.grid.spacing_mm)
+    level = np.sort(blurred, axis=None)[-round(factor * np.count_nonzero(mask.array))]
+    return mask.with_array(ndimage.grey_dilation(mask.array, 7) * (blurred >= level))
 
 
-def show(name, values):
-    print(f"{name:22}", *(f"{value:+12.1f}" for value in values), flush=True)
+class Trial:
+    def __init__(self, data, name, pet):
+        self.reference = reference_of(data, name)
+        self.mask = self.cut(self.reference)
+        stored = open_series(pet)
+        self.metadata, self.fwhm_mm = stored.metadata, stored.metadata.fields["RodFWHM_mm"]
+        self.study = align_study(stored, read_scan(t1_of(data, name)), labelled_points_mm(self.mask), False)
+        self.truth = np.genfromtxt(pet.with_name(f"{name}_truth.tsv"), names=True)
+        self.samples = read_samples(pet.with_name(f"{name}_samples.tsv"), self.metadata.units)
+
+    def cut(self, mask):
+        mask = scored_part(mask, self.reference)
+        return mask.crop(bounding_region(mask.array, margin=5))
+
+    def run(self, mask, fwhm_mm, samples=None, shift_mm=0, metadata=None):
+        study = replace(self.study, t1_to_pet=from_matvec(np.eye(3), [shift_mm, 0, 0]) @ self.study.t1_to_pet)
+        try:
+            found = examine(metadata or self.metadata, study, mask, fwhm_mm and as_fwhm(fwhm_mm), samples)
+        except CarotidError:
+            return Outcome(np.full(len(COLUMNS), np.nan), True)
+        true, blood = self.truth["whole_blood_radioactivity"], found.blood
+        errors = 100 * (figures(blood.whole_blood, self.truth) / figures(true, self.truth) - 1)
+        covered = np.abs(blood.whole_blood - true) < 2 * blood.uncertainty
+        return Outcome(errors, bool(warnings_of(found)), covered[true > 1].mean())
+
+    def without_reconstruction(self):
+        fields = self.metadata.fields | {"ReconMethodName": "unknown"}
+        return self.run(self.mask, self.fwhm_mm, metadata=replace(self.metadata, fields=fields))
+
+    def spoil(self, number):
+        """One kind of fault, made worse in steps until the area is spoilt."""
+        kinds = {
+            "FWHM too low": lambda step: self.run(self.mask, self.fwhm_mm * 0.87**step),
+            "FWHM too high": lambda step: self.run(
+                self.mask, min(self.fwhm_mm * 1.15**step, FWHM_RANGE_MM[1])
+            ),
+            "mask too wide": lambda step: self.run(resized(self.mask, 1.3**step), self.fwhm_mm),
+            "mask too thin": lambda step: self.run(resized(self.mask, 0.77**step), self.fwhm_mm),
+            "misaligned": lambda step: self.run(self.mask, self.fwhm_mm, shift_mm=4 + 4 * step),
+        }
+        kind, run = list(kinds.items())[number % len(kinds)]
+        for step in range(1, MOST_STEPS + 1):
+            yield kind, (outcome := run(step))
+            if outcome.is_spoilt:
+                return
 
 
-def main(heads, references, own_masks=None):
-    print(f"{'error (%)':22}", *(f"{name:>12}" for name in COLUMNS))
-    rows = []
-    for number, t1 in enumerate(sorted(heads.glob("*_T1w.nii.gz"))):
-        mask, fwhm_mm = f"{scan_name(t1)}_dseg.nii.gz", FWHMS_MM[number % len(FWHMS_MM)]
-        own = own_masks and own_masks / mask
-        with tempfile.TemporaryDirectory() as folder:
-            rows.append(errors_percent(t1, references / mask, own, fwhm_mm, 100 + number, Path(folder)))
-        show(f"{scan_name(t1)}, {fwhm_mm} mm", rows[-1])
-    show("mean", np.mean(rows, axis=0))
-    show("mean absolute", np.abs(rows).mean(axis=0))
-    show("largest absolute", np.abs(rows).max(axis=0))
+def show_share(title, outcomes):
+    print(f"{title}: {sum(outcome.warned for outcome in outcomes)} of {len(outcomes)} warned or refused")
+
+
+def summarise(rows, spoilt):
+    print(
+        f"\n| mean absolute error, and mean (%) | {' | '.join(COLUMNS)} | frames within 2 SD (%) | refused |"
+    )
+    for title, outcomes in rows.items():
+        errors = np.array([outcome.errors for outcome in outcomes])
+        cells = [f"{np.nanmean(np.abs(column)):.1f} ({np.nanmean(column):+.1f})" for column in errors.T]
+        covered = 100 * np.nanmean([outcome.covered for outcome in outcomes])
+        print(f"| {title} | {' | '.join(cells)} | {covered:.0f} | {np.isnan(errors[:, 0]).sum()} |")
+    for kind, outcomes in {**spoilt, "spoilt on purpose": list(chain(*spoilt.values()))}.items():
+        show_share(f"{kind}, over {SPOILT_PERCENT}% off", [one for one in outcomes if one.is_spoilt])
+    show_share(
+        f"own masks, over {SPOILT_PERCENT}% off", [one for one in rows.get("own mask", []) if one.is_spoilt]
+    )
+    every = chain(*rows.values(), *spoilt.values())
+    show_share(f"under {RIGHT_PERCENT}% off", [one for one in every if abs(one.errors[0]) < RIGHT_PERCENT])
+
+
+def main(data, cache, own_masks=None, own_only=False):
+    rows, spoilt = defaultdict(list), defaultdict(list)
+    for number, (name, pet) in enumerate(studies(data, cache)):
+        trial, outcomes = Trial(data, name, pet), []
+        if not own_only:
+            outcomes += [
+                ("true mask", trial.run(trial.mask, trial.fwhm_mm)),
+                ("true mask, no FWHM", trial.run(trial.mask, None)),
+                ("true mask, OSEM not stated", trial.without_reconstruction()),
+            ]
+        if own_masks:
+            own = trial.cut(read_labels(own_masks / f"{name}_dseg.nii.gz"))
+            volume = np.count_nonzero(own.array) / np.count_nonzero(trial.mask.array)
+            print(f"{name}: the own mask has {volume:.2f} times the true volume")
+            outcomes += [
+                ("own mask", trial.run(own, trial.fwhm_mm)),
+                ("own mask, no FWHM, three samples", trial.run(own, None, trial.samples)),
+            ]
+        for table, found in ((rows, outcomes), (spoilt, [] if own_only else trial.spoil(number))):
+            for title, outcome in found:
+                table[title].append(outcome)
+                print(f"{name}, {title}:", outcome.errors.round(1), "warned" * outcome.warned, flush=True)
+    summarise(rows, spoilt)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*(Path(word) for word in sys.argv[1:] if word != "--own-only"), own_only="--own-only" in sys.argv)

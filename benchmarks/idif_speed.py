@@ -24,7 +24,7 @@ SPACING_MM = (1.1, 1.1, 2.0)
 
 
 def simulate(t1, mask, folder):
-    pet = phantom_pet(folder, t1, mask)
+    pet = phantom_pet(folder, t1, mask, motion_mm=4)
     small = nibabel.load(pet)
     frames = [Scan(frame, small.affine) for frame in np.moveaxis(small.get_fdata(dtype=np.float32), 3, 0)]
     grid = Grid.centred(SHAPE, np.diag(SPACING_MM), frames[0].grid.centre_mm)
@@ -43,7 +43,7 @@ def main(t1, mask):
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as apart:  # A child's peak memory starts at its parent's.
             pet = apart.submit(simulate, t1, mask, folder).result()
-        arguments = [pet, "--t1", t1, "--fwhm", "5", "-o", folder]
+        arguments = [pet, "--t1", t1, "-o", folder]
         timed("with a mask", *arguments, "--mask", mask)
         timed("segmenting", *arguments)
 

@@ -10,6 +10,7 @@ if typing.TYPE_CHECKING:  # So that mypy reads this last: these modules import `
     from .api.evaluate import evaluate as evaluate
     from .api.export import export as export
     from .api.idif import idif as idif
+    from .api.idif_study import idif_study as idif_study
     from .api.measure import measure_masks as measure_masks
     from .api.phantom_brain import phantom_brain as phantom_brain
     from .api.phantom_head import phantom_head as phantom_head

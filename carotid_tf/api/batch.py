@@ -1,10 +1,11 @@
 """Segmenting many scans, for any workflow. A bad scan stops no other, and finished ones are skipped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -31,6 +32,9 @@ from carotid_tf.outputs.names import MASK, with_ending
 from carotid_tf.outputs.result import Result, TakenError
 from carotid_tf.outputs.sources import Source, image_fingerprint
 from carotid_tf.progress import Meter, say
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 
 SCANS_AT_ONCE = 2  # One is read or written while the network has the other.
 OWN_LABEL_TABLE = f"_{LABEL_TABLE}"
@@ -105,16 +109,10 @@ class _Task:
     with_label_table: bool
     datasets: Mapping[Path, str]  # The raw BIDS datasets, with the names that sidecars call them by.
 
-    def __call__(self, job: tuple[Path, Path]) -> Result | str:
-        """The result, or the reason why the scan failed."""
-        try:
-            with suppress(TakenError):  # The second try finds what the other process wrote.
-                return self._segment_unless_done(*job)
+    def __call__(self, job: tuple[Path, Path]) -> Result:
+        with suppress(TakenError):  # The second try finds what the other process wrote.
             return self._segment_unless_done(*job)
-        except CarotidError as error:
-            return str(error)
-        except MemoryError:
-            return f"{job[0]}: {NO_MEMORY}"
+        return self._segment_unless_done(*job)
 
     def _segment_unless_done(self, path: Path, stem: Path) -> Result:
         segmenter, workflow = self.segmenter, self.segmenter.workflow
@@ -136,23 +134,61 @@ class _Task:
             return result.complete(draft, source_fields(path, self.datasets) | found.sidecar)
 
 
-def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:
-    stems = inputs.stems
-    jobs = ((scan.absolute(), stem.absolute()) for scan, stem in stems.items())
-    at_once = min(SCANS_AT_ONCE, threads or usable_cores(), len(stems) or 1)
-    batch = Batch(failures=inputs.failures)
+def segment_inputs(
+    inputs: Inputs,
+    segmenter: Segmenter,
+    datasets: Mapping[Path, str],
+    scheduler: str | None,
+    threads: int | None,
+) -> Batch:
+    """Segment scans whose outputs' places are settled, for a command that goes on to use the masks."""
+    return _run(
+        _Task(segmenter, shared=False, with_label_table=False, datasets=datasets), inputs, scheduler, threads
+    )
+
+
+def outcomes(
+    title: str,
+    task: Callable[[Job], Outcome],
+    jobs: Mapping[Path, Job],
+    scheduler: str | None,
+    threads: int | None,
+) -> Iterator[tuple[Path, Outcome | str]]:
+    """Do each scan's job, here or on a cluster, and give its outcome or the reason why it failed."""
+    at_once = min(SCANS_AT_ONCE, threads or usable_cores(), len(jobs) or 1)
     with (
         threadpool_limits(1, "blas"),  # Its idle threads would spin on the network's cores.
         workers_at(scheduler, at_once) as workers,
-        Meter("Segmenting", len(stems)) as meter,
+        Meter(title, len(jobs)) as meter,
     ):
-        for scan, outcome in zip(stems, workers.map(task, jobs, if_fatal=_killed_its_workers), strict=True):
-            if isinstance(outcome, str):
-                batch.failures[scan] = outcome
-            else:
-                batch.masks[scan] = stems[scan].with_name(outcome.mask.name)
-                _say_flags(scan, outcome.record.get("Flags") or [], task.segmenter.workflow)
+        done = workers.map(
+            partial(_attempt, task),
+            zip(map(Path.absolute, jobs), jobs.values(), strict=True),
+            _killed_its_workers,
+        )
+        for scan, outcome in zip(jobs, done, strict=True):
+            yield scan, outcome
             meter.advance(1)
+
+
+def _attempt(task: Callable[[Job], Outcome], named: tuple[Path, Job]) -> Outcome | str:
+    try:
+        return task(named[1])
+    except CarotidError as error:
+        return str(error)
+    except MemoryError:
+        return f"{named[0]}: {NO_MEMORY}"
+
+
+def _run(task: _Task, inputs: Inputs, scheduler: str | None, threads: int | None) -> Batch:
+    jobs = {scan: (scan.absolute(), stem.absolute()) for scan, stem in inputs.stems.items()}
+    batch = Batch(failures=inputs.failures)
+    for scan, outcome in outcomes("Segmenting", task, jobs, scheduler, threads):
+        if isinstance(outcome, str):
+            batch.failures[scan] = outcome
+        else:
+            batch.masks[scan] = inputs.stems[scan].with_name(outcome.mask.name)
+            _say_flags(scan, outcome.record.get("Flags") or [], task.segmenter.workflow)
     return batch
 
 
@@ -168,5 +204,5 @@ def _belongs_to_another(workflow: str, stem: Path) -> bool:
     return False
 
 
-def _killed_its_workers(job: tuple[Path, Path]) -> Result | str:
-    return f"{job[0]}: its worker died on every try, perhaps for lack of memory"
+def _killed_its_workers(named: tuple[Path, Any]) -> Any:
+    return f"{named[0]}: its worker died on every try, perhaps for lack of memory"

@@ -1,6 +1,8 @@
 """Rigid alignment of two images of one head, of any contrast, by mutual information."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import SimpleITK
@@ -11,28 +13,32 @@ from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Scan
 
 COARSEST_MM = 6.0
-SAMPLES = 60_000
+COARSE_SAMPLES, FINE_SAMPLES = 8_000, 60_000
 NOTHING_IN_COMMON = "the registration failed: the two images have too little in common"
 
 
-def register_rigid(moving: Scan, fixed: Scan, finest_mm: float = 2.0) -> np.ndarray:
+def register_rigid(
+    moving: Scan, fixed: Scan, finest_mm: float = 2.0, pitches_degrees: Sequence[float] = (0,)
+) -> np.ndarray:
     """The 4 x 4 matrix that takes a point of `fixed` to the same place of the head in `moving`.
 
     So `Scan(moving.array, np.linalg.solve(matrix, moving.affine))` lies on `fixed`. The headers may come
-    from different scanners: the search starts from them, from the heads' centres and from their crowns.
+    from different scanners: the search starts from them, from the heads' centres and from their crowns,
+    the last two with the head nodded by each of `pitches_degrees`.
     """
     fine = [resample(scan, canonical_grid(scan.grid, finest_mm)) for scan in (moving, fixed)]
     coarse = [resample(scan, canonical_grid(scan.grid, COARSEST_MM)) for scan in fine]
     moving_marks_mm, fixed_marks_mm = map(_centre_and_crown_mm, coarse)
+    shifts_mm = moving_marks_mm - fixed_marks_mm
     trials = []
-    for shift_mm in (np.zeros(3), *(moving_marks_mm - fixed_marks_mm)):
-        start = SimpleITK.Euler3DTransform(fixed_marks_mm[0].tolist(), 0, 0, 0, shift_mm.tolist())
+    for pitch, shift_mm in [(0, np.zeros(3)), *product(np.radians(pitches_degrees), shifts_mm)]:
+        start = SimpleITK.Euler3DTransform(fixed_marks_mm[0].tolist(), pitch, 0, 0, shift_mm.tolist())
         with suppress(CarotidError):
-            trials.append((_optimise(start, *coarse), start))
+            trials.append((_optimise(start, coarse[0], coarse[1], COARSE_SAMPLES), start))
     if not trials:
         raise CarotidError(NOTHING_IN_COMMON)
     transform = min(trials, key=lambda trial: trial[0])[1]
-    _optimise(transform, *fine)
+    _optimise(transform, fine[0], fine[1], FINE_SAMPLES)
     matrix = np.eye(4)
     matrix[:3, :3] = np.reshape(transform.GetMatrix(), (3, 3))
     matrix[:3, 3] = transform.TransformPoint((0, 0, 0))
@@ -46,13 +52,13 @@ def _centre_and_crown_mm(scan: Scan) -> np.ndarray:
     return np.array([centre_mm, [*centre_mm[:2], np.percentile(points_mm[:, 2], 99)]])
 
 
-def _optimise(transform: SimpleITK.Euler3DTransform, moving: Scan, fixed: Scan) -> float:
+def _optimise(transform: SimpleITK.Euler3DTransform, moving: Scan, fixed: Scan, samples: int) -> float:
     """Improve `transform` in place, and return its cost."""
     step_mm = float(fixed.grid.spacing_mm[0])
     method = SimpleITK.ImageRegistrationMethod()
     method.SetMetricAsMattesMutualInformation(32)
     method.SetMetricSamplingStrategy(method.RANDOM)
-    method.SetMetricSamplingPercentage(min(SAMPLES / fixed.array.size, 0.3), seed=1)
+    method.SetMetricSamplingPercentage(min(samples / fixed.array.size, 0.3), seed=1)
     method.MetricUseFixedImageGradientFilterOff()
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(SimpleITK.sitkLinear)

@@ -40,6 +40,10 @@ class Ledger:
             if not (fingerprint(file) == recorded if recorded else self.recognises(file)):
                 raise edited_or_foreign(file)
 
+    def is_own(self, file: Path) -> bool:
+        """Whether a file is on record, and is as it was written."""
+        return file.is_file() and self.files.get(self._link(file)) == fingerprint(file)
+
     def images(self) -> dict[Path, Path]:
         """Where the image lay that each result was made from, by the result's main file."""
         links = {file: source.link for file, source in self.sources.items() if source.is_file}

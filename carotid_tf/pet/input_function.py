@@ -1,4 +1,4 @@
-"""From a dynamic PET and a carotid mask to the curve of the arterial blood."""
+"""From a dynamic PET that is held still and a carotid mask to the curve of the arterial blood."""
 
 from dataclasses import dataclass
 
@@ -8,89 +8,98 @@ from scipy import ndimage
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.measure.regions import bounding_region
-from carotid_tf.pet.correct import ArteryCurve, correct
+from carotid_tf.pet.alignment import OUTSIDE
+from carotid_tf.pet.convergence import Osem
+from carotid_tf.pet.correct import ArteryCurve, combined, correct
 from carotid_tf.pet.lumen import Lumen
 from carotid_tf.pet.refine import first_pass, likeness, refine
+from carotid_tf.pet.resolution import fit_fwhm
 from carotid_tf.pet.series import Series
 from carotid_tf.vessel.sides import SIDES
 
-MARGIN_MM = 14
-SURROUNDINGS_MM = MARGIN_MM + 8  # What must be read round the mask, which may still move.
+MARGIN_MM = 12
 SMALLEST_LUMEN_MM3 = 200  # About 12 mm of artery.
-# In simulations, a true mask scores about 0.6 or more, and another person's up to 0.5.
-LEAST_LIKENESS, SURE_LIKENESS = 0.4, 0.55
+USUAL_FWHM_MM = 5.5  # For finding the arteries, before the resolution is known.
+# In simulations, a true mask scores about 0.8, and another person's up to 0.6.
+LEAST_LIKENESS = 0.4  # For an artery to be used beside a better one.
+LEAST_BEST_LIKENESS = 0.55
 
 
 @dataclass(frozen=True, eq=False)
 class InputFunction:
-    """The curves, a value a frame, and how they were found. `sides` lacks an artery that was left out."""
+    """The curves, and how they were found. `sides` lacks an artery that was left out."""
 
-    corrected: np.ndarray
-    uncorrected: np.ndarray
+    curve: ArteryCurve
     sides: dict[str, ArteryCurve]
     likeness: dict[str, float]
     left_out: dict[str, str]
     t1_to_pet: np.ndarray
+    centre_mm: np.ndarray  # Of the arteries, in the PET.
     refinement_mm: float
     early_frames: slice
+    given_fwhm_mm: np.ndarray | None
+    fitted_fwhm_mm: np.ndarray
 
     @property
-    def warnings(self) -> list[str]:
-        return [f"The {side} artery is left out: {cause}." for side, cause in self.left_out.items()] + [
-            f"The {side} artery fits the early frames poorly: check the mask and the alignment."
-            for side in self.sides
-            if self.likeness[side] < SURE_LIKENESS
-        ]
+    def fwhm_mm(self) -> np.ndarray:
+        return self.fitted_fwhm_mm if self.given_fwhm_mm is None else self.given_fwhm_mm
 
 
 def derive_input_function(
-    series: Series, mask: LabelMap, t1_to_pet: np.ndarray, fwhm_mm: float
+    series: Series,
+    mask: LabelMap,
+    t1_to_pet: np.ndarray,
+    fwhm_mm: np.ndarray | None = None,
+    osem: Osem | None = None,
 ) -> InputFunction:
     """Refine `t1_to_pet` on the arteries, check that they are there, and correct their curves."""
-    lumens = _lumens(mask)
-    mean = series.mean()
+    lumens, mean = _lumens(mask), series.mean()
     in_view = {
         side: lumen
         for side, lumen in lumens.items()
         if _seen_mm3(lumen.moved(t1_to_pet), mean) >= SMALLEST_LUMEN_MM3
     }
     if not in_view:
-        raise CarotidError(
-            "the arteries lie outside the PET's field of view, or the PET and the T1 are not aligned"
-        )
-    both = Lumen(np.vstack([lumen.points_mm for lumen in in_view.values()]), mask.grid.voxel_mm3).moved(
-        t1_to_pet
-    )
+        raise CarotidError(OUTSIDE)
+    points_mm = np.vstack([lumen.points_mm for lumen in in_view.values()])
+    both = Lumen(points_mm, mask.grid.voxel_mm3).moved(t1_to_pet)
     skull_base = series.around(both.points_mm, MARGIN_MM)
-    early_frames = first_pass(skull_base, both, fwhm_mm)
-    early = skull_base.mean(early_frames)
-    motion = refine(early, both, fwhm_mm)
+    early_frames = first_pass(skull_base, both, USUAL_FWHM_MM)
+    motion = refine(skull_base.mean(early_frames), both, USUAL_FWHM_MM)
     placed = {side: lumen.moved(motion @ t1_to_pet) for side, lumen in in_view.items()}
-    scores = {side: likeness(early, lumen, fwhm_mm) for side, lumen in placed.items()}
-    sides = {
-        side: correct(series.around(lumen.points_mm, MARGIN_MM), lumen, fwhm_mm)
-        for side, lumen in placed.items()
-        if scores[side] >= LEAST_LIKENESS
+    parts = {side: (series.around(lumen.points_mm, MARGIN_MM), lumen) for side, lumen in placed.items()}
+    scores = {
+        side: likeness(part.mean(early_frames), lumen, np.full(3, USUAL_FWHM_MM), USUAL_FWHM_MM)
+        for side, (part, lumen) in parts.items()
     }
-    if not sides:
-        raise CarotidError(
-            f"no frame shows arteries where the mask lies (likeness {max(scores.values()):.3f}; "
-            f"{LEAST_LIKENESS} is needed). The registration failed, "
-            "or the series misses the first minute after the injection"
-        )
-    weights = [curve.precision for curve in sides.values()]
+    _require_arteries(max(scores.values()))
+    parts = {side: part for side, part in parts.items() if scores[side] >= LEAST_LIKENESS}
+    fitted_mm = fit_fwhm(list(parts.values()), early_frames, np.ones(3) if fwhm_mm is None else fwhm_mm)
+    used_mm = np.hypot(fitted_mm if fwhm_mm is None else fwhm_mm, series.merging_mm)
+    sides = {side: correct(part, lumen, used_mm, osem) for side, (part, lumen) in parts.items()}
     return InputFunction(
-        corrected=np.average([curve.corrected for curve in sides.values()], 0, weights),
-        uncorrected=np.average([curve.uncorrected for curve in sides.values()], 0, weights),
+        curve=combined(list(sides.values())),
         sides=sides,
         likeness=scores,
         left_out={
             side: _why_left_out(side in lumens, side in in_view) for side in SIDES if side not in sides
         },
         t1_to_pet=motion @ t1_to_pet,
+        centre_mm=both.points_mm.mean(axis=0),
         refinement_mm=float(np.linalg.norm(both.moved(motion).points_mm - both.points_mm, axis=1).mean()),
         early_frames=early_frames,
+        given_fwhm_mm=fwhm_mm,
+        fitted_fwhm_mm=fitted_mm,
     )
+
+
+def _require_arteries(best_likeness: float) -> None:
+    if best_likeness < LEAST_BEST_LIKENESS:
+        raise CarotidError(
+            "the first pass shows no arteries of the mask's shape where it lies "
+            f"(likeness {best_likeness:.2f}; {LEAST_BEST_LIKENESS} is needed). "
+            "The T1 or the mask may be another person's, or else the registration failed"
+        )
 
 
 def _lumens(mask: LabelMap) -> dict[str, Lumen]:

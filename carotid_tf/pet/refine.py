@@ -30,7 +30,9 @@ def refine(early: Scan, lumen: Lumen, fwhm_mm: float) -> np.ndarray:
     Early frames are noisy, and chasing their noise would spoil a good registration. Two halves of the
     lumen are placed apart; the motion shrinks by the share of it that their disagreement explains.
     """
-    points_mm = lumen.points_mm[:: len(lumen.points_mm) // 2000 + 1]
+    points_mm = _well_inside(early, lumen.points_mm[:: len(lumen.points_mm) // 800 + 1])
+    if not len(points_mm):
+        return np.eye(4)
     pivot_mm = points_mm.mean(axis=0)
     steps_mm = np.zeros(6)
     for width in (1.5, 1, 0.5):  # Broad ridges reach further; sharp ones skip veins.
@@ -43,6 +45,13 @@ def refine(early: Scan, lumen: Lumen, fwhm_mm: float) -> np.ndarray:
         noise_mm2 = np.sum((one - other) ** 2) / 4
         steps_mm *= max(1 - noise_mm2 / (np.sum(steps_mm**2) or 1), 0)
     return _motion(steps_mm, pivot_mm)
+
+
+def _well_inside(early: Scan, points_mm: np.ndarray) -> np.ndarray:
+    """Points beyond the edge of the field of view would drag the mask into it."""
+    holds_counts = ndimage.maximum_filter(early.array != 0, 3)
+    inner = ndimage.minimum_filter(holds_counts, 3, mode="constant")
+    return points_mm[ndimage.map_coordinates(inner, early.grid.to_voxel(points_mm).T, order=0)]
 
 
 def _motion(steps_mm: np.ndarray, pivot_mm: np.ndarray) -> np.ndarray:
@@ -60,11 +69,13 @@ def _climb(spline: Scan, points_mm: np.ndarray, pivot_mm: np.ndarray, start_mm: 
     return optimize.minimize(cost, start_mm, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
 
 
-def likeness(early: Scan, lumen: Lumen, fwhm_mm: float) -> float:
+def likeness(early: Scan, lumen: Lumen, fwhm_mm: np.ndarray, ridge_mm: float) -> float:
     """The correlation, near the lumen, between the ridges of an image and those that the lumen would give."""
-    expected = lumen.image(early.grid, fwhm_mm)
-    near = (expected > 0.03 * expected.max()) & (early.array != 0)
-    found, wanted = (_ridges(image, early.grid, fwhm_mm)[near] for image in (early.array, expected))
+    seen = early.array != 0
+    expected = lumen.image(early.grid, fwhm_mm) * seen
+    around = lumen.image(early.grid, ridge_mm)
+    near = (around > 0.03 * around.max()) & seen
+    found, wanted = (_ridges(image, early.grid, ridge_mm)[near] for image in (early.array, expected))
     if not near.any() or not found.std():
         return 0.0
     return float(np.corrcoef(found, wanted)[0, 1])

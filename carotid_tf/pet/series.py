@@ -1,36 +1,34 @@
-"""A dynamic PET and its BIDS sidecar."""
+"""A dynamic PET, on disk or in part in memory."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from carotid_tf.errors import CarotidError, Problems
+from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.nifti import nifti_volumes, open_nifti
 from carotid_tf.imaging.read import check_field_of_view, reading
 from carotid_tf.imaging.stored import StoredImage
 from carotid_tf.imaging.volume import Grid, Scan
-from carotid_tf.outputs.sidecars import read_sidecar, sidecar_path
+from carotid_tf.pet.lumen import FWHM_PER_SIGMA
+from carotid_tf.pet.metadata import Metadata, read_metadata
 
-# Converters round times to whole seconds.
-OVERLAP_TOLERANCE_S = 1.0
-LONGEST_STUDY_S = 24 * 3600
 MOST_FRAMES = 1000
 WIDEST_MM = 900  # A whole-body scanner reconstructs about 800 mm across.
-COARSEST_MM = 2.5  # Smaller voxels are merged up to this size, which no scanner resolves.
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Frames along the last axis."""
+    """Frames along the last axis. `merged_voxels` of the scanner's make one of these, along each axis."""
 
     frames: np.ndarray
     affine: np.ndarray
     start_s: np.ndarray
     duration_s: np.ndarray
-    units: str
+    exposure_s: np.ndarray
+    merged_voxels: tuple[int, ...] = (1, 1, 1)
 
     @property
     def grid(self) -> Grid:
@@ -39,6 +37,11 @@ class Series:
     @property
     def middle_s(self) -> np.ndarray:
         return self.start_s + self.duration_s / 2
+
+    @property
+    def merging_mm(self) -> np.ndarray:
+        """The blur that merging adds to the scanner's, as a FWHM. The two add in squares."""
+        return FWHM_PER_SIGMA * self.grid.spacing_mm * np.sqrt((1 - 1 / np.square(self.merged_voxels)) / 12)
 
     def mean(self, frames: slice = slice(None)) -> Scan:
         """The mean over time, in which a frame counts by its duration."""
@@ -51,6 +54,34 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
+class Part:
+    """A block of a grid, whose voxels are merged up to a size."""
+
+    whole: Grid
+    region: tuple[slice, ...]
+    coarsest_mm: float
+
+    @property
+    def factors(self) -> np.ndarray:
+        return np.maximum(self.coarsest_mm // self.whole.spacing_mm, 1).astype(int)
+
+    @property
+    def grid(self) -> Grid:
+        block = self.whole.crop(self.region)
+        affine = block.affine @ np.diag([*self.factors, 1])
+        affine[:3, 3] = block.to_world((self.factors - 1) / 2)
+        return Grid(tuple((block.shape // self.factors).tolist()), affine)
+
+    def of(self, frame: np.ndarray) -> np.ndarray:
+        merged = frame[self.region].T
+        for axis, (count, factor) in enumerate(zip(self.grid.shape[::-1], self.factors[::-1], strict=True)):
+            rows = np.moveaxis(merged, axis, 0)
+            summed = np.add.reduce([rows[first : count * factor : factor] for first in range(factor)])
+            merged = np.moveaxis(summed, 0, axis)
+        return merged.T / np.float32(self.factors.prod())
+
+
+@dataclass(frozen=True, eq=False)
 class StoredSeries:
     """A PET whose header and sidecar have passed their checks, and whose voxels are still on disk.
 
@@ -59,60 +90,45 @@ class StoredSeries:
 
     path: Path
     grid: Grid
-    start_s: np.ndarray
-    duration_s: np.ndarray
-    sidecar: dict[str, Any]
+    metadata: Metadata
 
-    def mean(self) -> Scan:
-        """The mean over time, in which a frame counts by its duration."""
-        mean = np.zeros(self.grid.shape, np.float32, order="F")
-        for frame, share in zip(self._frames(), self.duration_s / self.duration_s.sum(), strict=True):
-            mean += frame * np.float32(share)
-        return Scan(mean, self.grid.affine)
-
-    def around(self, points_mm: np.ndarray, margin_mm: float) -> Series:
-        """The part round the points, with small voxels merged. It is empty if the points lie outside."""
-        region = self.grid.around(points_mm, margin_mm)
-        part = self.grid.crop(region)
-        factors = np.maximum(COARSEST_MM // part.spacing_mm, 1).astype(int)
-        counts = part.shape // factors
-        whole_blocks, blocks = tuple(map(slice, counts * factors)), np.transpose([counts, factors]).ravel()
-        frames = [
-            frame[region][whole_blocks].reshape(blocks).mean(axis=(1, 3, 5)) for frame in self._frames()
-        ]
-        affine = part.affine @ np.diag([*factors, 1])
-        affine[:3, 3] = part.to_world((factors - 1) / 2)
-        return Series(np.stack(frames, 3), affine, self.start_s, self.duration_s, self.sidecar["Units"])
-
-    def _frames(self) -> Iterator[np.ndarray]:
+    def frames(self) -> Iterator[np.ndarray]:
+        """Each frame, corrected for decay to TimeZero."""
         with reading(self.path):
-            for frame in nifti_volumes(self.path):
+            for frame, factor in zip(nifti_volumes(self.path), self.metadata.to_time_zero, strict=True):
                 frame[~np.isfinite(frame)] = 0
+                frame *= np.float32(factor)
                 yield frame
+
+    def survey(self) -> tuple[Scan, np.ndarray]:
+        """The mean over time, in which a frame counts by its duration, and the sum of each frame."""
+        mean, sums = np.zeros(self.grid.shape, np.float32, order="F"), []
+        shares = self.metadata.duration_s / self.metadata.duration_s.sum()
+        for frame, share in zip(self.frames(), shares, strict=True):
+            sums.append(float(frame.sum()))
+            mean += np.multiply(frame, np.float32(share), out=frame)
+        return Scan(mean, self.grid.affine), np.array(sums)
+
+    def read(self, parts: list[Part], kept: np.ndarray) -> list[Series]:
+        """Several parts of the `kept` frames, in one pass."""
+        arrays = [np.empty((*part.grid.shape, kept.sum()), np.float32, order="F") for part in parts]
+        frames = (frame for frame, is_kept in zip(self.frames(), kept, strict=True) if is_kept)
+        for number, frame in enumerate(frames):
+            for array, part in zip(arrays, parts, strict=True):
+                array[..., number] = part.of(frame)
+        about = self.metadata
+        start_s, duration_s, exposure_s = about.start_s[kept], about.duration_s[kept], about.exposure_s[kept]
+        return [
+            Series(array, part.grid.affine, start_s, duration_s, exposure_s, tuple(part.factors.tolist()))
+            for array, part in zip(arrays, parts, strict=True)
+        ]
 
 
 def open_series(path: Path) -> StoredSeries:
-    """Check a 4D NIfTI against the frame times in the JSON beside it."""
+    """Check a 4D NIfTI against the frame times in its sidecars."""
     with reading(path):
         image = _open_dynamic(path)
-    if not sidecar_path(path).exists():
-        raise CarotidError(
-            f"{path}: its frame times are missing: there is no {sidecar_path(path).name} beside it"
-        )
-    sidecar = read_sidecar(path)
-    problems = Problems()
-    times_s = []
-    for key in ("FrameTimesStart", "FrameDuration"):
-        with problems.gather(str(sidecar_path(path))):
-            times_s.append(_times_s(sidecar, key, image.volumes))
-    with problems.gather(str(sidecar_path(path))):
-        if len(times_s) == 2:
-            _check_order(*times_s)
-    with problems.gather(str(sidecar_path(path))):
-        if not isinstance(sidecar.get("Units"), str):
-            raise CarotidError('has no Units, such as "Bq/mL"')
-    problems.raise_any()
-    return StoredSeries(path, image.grid, times_s[0], times_s[1], sidecar)
+    return StoredSeries(path, image.grid, read_metadata(path, image.volumes))
 
 
 def _open_dynamic(path: Path) -> StoredImage:
@@ -125,29 +141,3 @@ def _open_dynamic(path: Path) -> StoredImage:
         raise CarotidError(f"has {image.volumes:,} frames; the limit is {MOST_FRAMES:,}")
     check_field_of_view(image.grid, WIDEST_MM)
     return image
-
-
-def _times_s(sidecar: dict[str, Any], key: str, frames: int) -> np.ndarray:
-    if key not in sidecar:
-        raise CarotidError(f"has no {key}, so the frame times are unknown")
-    try:
-        times_s = np.array(sidecar[key], float).ravel()
-    except (TypeError, ValueError) as error:
-        raise CarotidError(f"{key} is not a list of numbers") from error
-    if len(times_s) != frames:
-        raise CarotidError(f"{key} has {len(times_s)} values, but the image has {frames} frames")
-    if not (np.abs(times_s) < LONGEST_STUDY_S).all():
-        raise CarotidError(f"{key} must be in seconds, each a number below {LONGEST_STUDY_S}")
-    return times_s
-
-
-def _check_order(start_s: np.ndarray, duration_s: np.ndarray) -> None:
-    if duration_s.min() <= 0:
-        raise CarotidError(f"FrameDuration must be positive, but frame {duration_s.argmin() + 1}'s is not")
-    step_s = np.diff(start_s)
-    overlapping = np.flatnonzero((step_s <= 0) | (duration_s[:-1] - step_s > OVERLAP_TOLERANCE_S))
-    if len(overlapping):
-        raise CarotidError(
-            f"frame {overlapping[0] + 2} starts before frame {overlapping[0] + 1} ends: "
-            "FrameTimesStart and FrameDuration do not match"
-        )

@@ -3,166 +3,176 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, signal
-from skimage.filters import threshold_otsu
-from skimage.morphology import ball
+from nibabel.affines import apply_affine
+from numpy.random import Generator
+from scipy import ndimage
 
-from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.motion import rigid_motion
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.measure.calibre import Calibre, trace_calibre
 from carotid_tf.measure.regions import labelled_points_mm
-from carotid_tf.vessel.sides import SIDES
-from carotid_tf.vessel.tube import Tube
+from carotid_tf.phantoms.pet_anatomy import compartments
+from carotid_tf.phantoms.pet_kinetics import (
+    HALF_LIFE_S,
+    STUDY_S,
+    arterial_at,
+    frame_means,
+)
+from carotid_tf.phantoms.pet_scanner import FWHM_PER_SIGMA, SOURCE_SHARE, Scanner, rod_fwhm_mm
 
-FRAME_DURATIONS_S = np.repeat([10.0, 30, 60, 300, 600], [12, 6, 5, 4, 3])
-TICK_S = 0.25
-VOXEL_MM = 2.0
-FINE_MM = 0.5
-VEIN_RADIUS_MM = 4.0
-WALL_MM = 1.5  # Neither vein nor brain comes nearer than this to an artery's lumen.
-BLOOD_FRACTION = 0.04
-NOISE_BQ_S_PER_ML = 40_000  # A voxel's variance is this times its activity, over the frame's duration.
-# K1, k2 and k3 of FDG, a minute.
-RATES = {"grey": (0.102, 0.130, 0.062), "white": (0.054, 0.109, 0.045), "muscle": (0.03, 0.2, 0.015)}
+THIRTY_FRAMES_S = (10,) * 12 + (30,) * 6 + (60,) * 5 + (300,) * 4 + (600,) * 3
+SEVENTEEN_FRAMES_S = (10,) * 6 + (30,) * 2 + (60,) * 3 + (300,) + (600,) * 5
+BODY_VOXEL_MM = 4
+AIR_MM = 8  # Round the head, in the image.
+TURN_DEGREES_PER_MM = 0.5  # A head that moves also turns.
+SUDDEN_MOVE_BETWEEN_S = (300, 2400)
+BLURRING_MM = 0.5  # A frame in which the head moves further than this is the mean of two poses.
+SAMPLE_TIMES_S = np.array([1200.0, 2100, 3300])
+SAMPLE_NOISE = 0.03
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """The head is set down `shift_mm`, `turn_degrees` and `pitch_degrees` away from its pose in the T1.
+
+    By the end its arteries have moved `motion_mm` more: half in a steady drift and half at one moment.
+    The field of view reaches `axial_fov_mm` down from the crown.
+    """
+
+    fwhm_mm: float = 5
+    shift_mm: float = 3
+    turn_degrees: float = 3
+    pitch_degrees: float = 0
+    motion_mm: float = 0
+    axial_fov_mm: float = 180
+    voxel_mm: float = 2.0
+    frames_s: tuple[int, ...] = THIRTY_FRAMES_S
+
+    @property
+    def duration_s(self) -> np.ndarray:
+        return np.array(self.frames_s, float)
+
+    @property
+    def start_s(self) -> np.ndarray:
+        return np.cumsum(self.duration_s) - self.duration_s
 
 
 @dataclass(frozen=True, eq=False)
 class PetPhantom:
-    """Frames along the last axis, in Bq/mL. `t1_to_pet` takes a point of the T1 into the PET."""
+    """Frames along the last axis, in Bq/mL. `t1_to_pet` takes a point of the T1 into each frame."""
 
+    acquisition: Acquisition
     frames: np.ndarray
     affine: np.ndarray
-    start_s: np.ndarray
-    duration_s: np.ndarray
-    arterial: np.ndarray
     t1_to_pet: np.ndarray
+    truth: dict[str, np.ndarray]  # The activity of each compartment.
+    samples: np.ndarray  # Of whole blood at `SAMPLE_TIMES_S`, with noise.
+    rod_fwhm_mm: float
 
 
-def simulate_pet(
-    head: Scan, mask: LabelMap, fwhm_mm: float, shift_mm: float = 0, turn_degrees: float = 0, seed: int = 0
-) -> PetPhantom:
-    """Fill the head with tissues, arteries and jugular veins, move it, and blur it as a scanner would."""
+@dataclass(frozen=True, eq=False)
+class _Course:
+    """How the head moves during the scan."""
+
+    start: np.ndarray
+    turn_rad: np.ndarray
+    shift_mm: np.ndarray
+    pivot_mm: np.ndarray
+    sudden_s: float
+
+    def poses(self, start_s: float, duration_s: float) -> list[np.ndarray]:
+        """The matrices from the T1 to the PET that, in equal parts, make up a stretch of time."""
+        time_s = start_s + duration_s * (np.arange(8) + 0.5) / 8
+        progress = (time_s / STUDY_S + (time_s > self.sudden_s)) / 2
+        travel_mm = np.ptp(progress) * np.linalg.norm(self.shift_mm)
+        parts = progress.reshape(2 if travel_mm > BLURRING_MM else 1, -1).mean(axis=1)
+        return [self.start @ rigid_motion(p * self.turn_rad, p * self.shift_mm, self.pivot_mm) for p in parts]
+
+
+def simulate_pet(head: Scan, mask: LabelMap, acquisition: Acquisition, seed: int = 0) -> PetPhantom:
+    """Fill the head with tissues, arteries and jugular veins, lay it in a scanner, and scan it."""
     random = np.random.default_rng(seed)
-    t1_to_pet = _motion(random, shift_mm, turn_degrees, head.grid.centre_mm)
-    extent_mm = np.minimum(np.ptp(head.grid.corners_mm, axis=0), 256)
-    grid = Grid.centred(np.ceil(extent_mm / VOXEL_MM), VOXEL_MM * np.eye(3), head.grid.centre_mm)
-    seen_from_t1 = Grid(grid.shape, np.linalg.solve(t1_to_pet, grid.affine))
-    artery, vein, sheath = _vessels(mask)
-    blood = artery.with_array(artery.array + vein.array)
-    skull_base_mm = np.median(labelled_points_mm(mask), axis=0)
-    fractions = {"artery": artery, "vein": vein, **_tissues(head, blood, sheath, skull_base_mm)}
-    curves = _curves()
-    maps = np.array([_scanned(fractions[name], fwhm_mm, seen_from_t1) for name in curves])
-    frames = np.empty((*grid.shape, len(FRAME_DURATIONS_S)), np.float32, order="F")
-    for frame, activities in enumerate(np.array(list(curves.values()), np.float32).T):
-        clean = np.tensordot(activities, maps, 1)
-        noise = ndimage.gaussian_filter(random.standard_normal(grid.shape, np.float32), 0.6, radius=1)
-        spread = np.sqrt(clean * np.float32(NOISE_BQ_S_PER_ML / FRAME_DURATIONS_S[frame]))
-        frames[..., frame] = clean + spread * noise / noise.std()
-    start_s = np.cumsum(FRAME_DURATIONS_S) - FRAME_DURATIONS_S
-    return PetPhantom(frames, grid.affine, start_s, FRAME_DURATIONS_S, curves["artery"], t1_to_pet)
+    course = _course(random, acquisition, head.grid.centre_mm, labelled_points_mm(mask).mean(axis=0))
+    fractions, curves = compartments(head, mask), frame_means(acquisition.duration_s)
+    body = _body([fractions[name] for name in ("grey", "white", "muscle")])
+    grid = _field_of_view(body, course.start, acquisition)
+    at_start = _posed(body, course.start, grid)
+    source = canonical_grid(head.grid)
+    in_view_mm = apply_affine(np.linalg.solve(course.start, grid.affine), np.argwhere(at_start))
+    source = source.crop(source.around(in_view_mm, AIR_MM + acquisition.motion_mm))
+    source_fwhm_mm = SOURCE_SHARE * acquisition.fwhm_mm
+    maps = np.array([_blurred(fractions[name], source_fwhm_mm, source).ravel() for name in curves])
+    reach = int(np.ceil((AIR_MM / 2 + acquisition.motion_mm) / acquisition.voxel_mm))
+    support = ndimage.binary_dilation(at_start.any(axis=2), iterations=reach)
+    scanner = Scanner(support, at_start, acquisition.fwhm_mm, acquisition.voxel_mm)
+    transmission, transmission_pose = scanner.measured, course.start
+    frames = np.empty((*grid.shape, len(acquisition.frames_s)), np.float32, order="F")
+    t1_to_pet = []
+    for frame, activities in enumerate(np.column_stack(list(curves.values())).astype(np.float32)):
+        start_s, duration_s = acquisition.start_s[frame], acquisition.duration_s[frame]
+        poses = course.poses(start_s, duration_s)
+        t1_to_pet.append(np.mean(poses, axis=0))
+        in_head = Scan((activities @ maps).reshape(source.shape), source.affine)
+        activity = np.mean([_posed(in_head, pose, grid) for pose in poses], axis=0)
+        if np.abs(t1_to_pet[-1] - transmission_pose).max() > BLURRING_MM:
+            transmission_pose = t1_to_pet[-1]
+            transmission = scanner.transmission(_posed(body, transmission_pose, grid))
+        exposure_s = duration_s * 0.5 ** ((start_s + duration_s / 2) / HALF_LIFE_S)
+        frames[..., frame] = scanner.scan(activity, transmission, exposure_s, random)
+    samples = arterial_at(SAMPLE_TIMES_S) * random.normal(1, SAMPLE_NOISE, len(SAMPLE_TIMES_S))
+    measured_mm = rod_fwhm_mm(acquisition.fwhm_mm, acquisition.voxel_mm)
+    return PetPhantom(acquisition, frames, grid.affine, np.array(t1_to_pet), curves, samples, measured_mm)
 
 
-def _motion(
-    random: np.random.Generator, shift_mm: float, turn_degrees: float, pivot_mm: np.ndarray
-) -> np.ndarray:
-    direction, axis = (vector / np.linalg.norm(vector) for vector in random.normal(size=(2, 3)))
-    return rigid_motion(axis * np.radians(turn_degrees), direction * shift_mm, pivot_mm)
-
-
-def _curves() -> dict[str, np.ndarray]:
-    """Each compartment's mean over each frame. The bolus has the form of Feng et al. (1993)."""
-    time_min = np.arange(TICK_S / 2, FRAME_DURATIONS_S.sum(), TICK_S) / 60
-
-    def convolved(curve: np.ndarray, response_per_min: np.ndarray) -> np.ndarray:
-        return np.maximum(signal.fftconvolve(curve, response_per_min)[: len(curve)] * TICK_S / 60, 0)
-
-    since = np.maximum(time_min - 0.25, 0)
-    bolus = (851 * since - 42.7) * np.exp(-4.13 * since)
-    artery = 500 * np.maximum(bolus + 21.9 * np.exp(-0.119 * since) + 20.8 * np.exp(-0.0104 * since), 0)
-    curves = {"artery": artery, "vein": convolved(artery, time_min / 0.1**2 * np.exp(-time_min / 0.1))}
-    for name, (k1, k2, k3) in RATES.items():
-        uptake = convolved(artery, k1 * (k3 + k2 * np.exp(-(k2 + k3) * time_min)) / (k2 + k3))
-        curves[name] = (1 - BLOOD_FRACTION) * uptake + BLOOD_FRACTION * artery
-    ticks = np.rint(FRAME_DURATIONS_S / TICK_S).astype(int)
-    return {name: np.add.reduceat(curve, np.cumsum(ticks) - ticks) / ticks for name, curve in curves.items()}
-
-
-def _vessels(mask: LabelMap) -> tuple[Scan, Scan, LabelMap]:
-    """The arteries, carried on past the mask's ends; a vein beside each; the arteries with their walls."""
-    lines = [line for label in SIDES.values() if (line := trace_calibre(mask, label))]
-    if not lines:
-        raise CarotidError("the mask holds no artery to simulate")
-    middle_mm = np.mean([line.centerline.points_mm.mean(axis=0) for line in lines], axis=0)
-    onward, veins = zip(*(_unmasked_vessels(line, middle_mm) for line in lines), strict=True)
-    arteries = [tube for pair in onward for tube in pair]
-    points_mm = np.vstack(
-        [line.centerline.points_mm for line in lines] + [tube.points_mm for tube in (*arteries, *veins)]
+def _course(
+    random: Generator, acquisition: Acquisition, centre_mm: np.ndarray, arteries_mm: np.ndarray
+) -> _Course:
+    shift, turn, move, swivel = (vector / np.linalg.norm(vector) for vector in random.normal(size=(4, 3)))
+    pitch = rigid_motion(np.radians([acquisition.pitch_degrees, 0, 0]), np.zeros(3), centre_mm)
+    offset = rigid_motion(
+        turn * np.radians(acquisition.turn_degrees), shift * acquisition.shift_mm, centre_mm
     )
-    fine = canonical_grid(mask.grid, FINE_MM)
-    fine = fine.crop(fine.around(points_mm, 15))
-    masked = np.isin(resample(mask, fine).array, list(SIDES.values()))
-    artery = np.max([masked, *(tube.fill(fine, FINE_MM) for tube in arteries)], axis=0)
-    sheath = ndimage.binary_dilation(artery > 0.5, ball(round(WALL_MM / FINE_MM)))
-    vein = np.max([tube.fill(fine, FINE_MM) for tube in veins], axis=0) * ~sheath
-    return Scan(artery, fine.affine), Scan(vein, fine.affine), LabelMap(sheath, fine.affine)
+    return _Course(
+        start=offset @ pitch,
+        turn_rad=swivel * np.radians(TURN_DEGREES_PER_MM * acquisition.motion_mm),
+        shift_mm=move * acquisition.motion_mm,
+        pivot_mm=arteries_mm,
+        sudden_s=random.uniform(*SUDDEN_MOVE_BETWEEN_S),
+    )
 
 
-def _unmasked_vessels(calibre: Calibre, middle_mm: np.ndarray) -> tuple[list[Tube], Tube]:
-    line, radius_mm = calibre.centerline, np.nanmedian(calibre.diameter_mm) / 2
-    above_mm = _bend(line.points_mm[-1], line.tangents[-1], np.array([0, -0.6, 0.8]), 15)
-    below_mm = _bend(line.points_mm[0], -line.tangents[0], np.array([0, 0, -1]), 50)
-    onward = [
-        Tube.about(above_mm, 0.8 * radius_mm),
-        Tube.about(below_mm, radius_mm),
-    ]
-    neck_mm = np.vstack([line.points_mm[line.along_mm < 0.4 * line.length_mm][::-1], below_mm])
-    outwards_and_back = np.array([0.7 * np.sign(neck_mm[-1, 0] - middle_mm[0]), -0.7, 0])
-    vein_mm = neck_mm + outwards_and_back * (radius_mm + WALL_MM + VEIN_RADIUS_MM)
-    return onward, Tube.about(vein_mm, VEIN_RADIUS_MM)
+def _body(tissues: list[Scan]) -> Scan:
+    """The head with its bone and cavities filled, which attenuates as water does."""
+    soft = tissues[0].with_array(np.sum([tissue.array for tissue in tissues], axis=0))
+    coarse = resample(soft, canonical_grid(soft.grid, BODY_VOXEL_MM))
+    closed = ndimage.binary_closing(np.pad(coarse.array > 0.3, 3), iterations=2)[3:-3, 3:-3, 3:-3]
+    filled = np.stack([ndimage.binary_fill_holes(plane) for plane in np.moveaxis(closed, 2, 0)], axis=2)
+    return coarse.with_array(filled.astype(np.float32))
 
 
-def _bend(start_mm: np.ndarray, first: np.ndarray, last: np.ndarray, length_mm: int) -> np.ndarray:
-    """A path in steps of 1 mm that sets out in one direction and turns to another."""
-    steps = last + np.exp(-np.arange(length_mm) / 8)[:, None] * (first - last)
-    steps /= np.linalg.norm(steps, axis=1, keepdims=True)
-    return start_mm + np.cumsum(steps, axis=0) - steps[0]
+def _field_of_view(body: Scan, t1_to_pet: np.ndarray, acquisition: Acquisition) -> Grid:
+    points_mm = apply_affine(t1_to_pet, body.grid.to_world(np.argwhere(body.array)))
+    top_mm = points_mm[:, 2].max() + BODY_VOXEL_MM / 2
+    points_mm = points_mm[points_mm[:, 2] > top_mm - acquisition.axial_fov_mm]
+    air_mm = AIR_MM + acquisition.motion_mm
+    low_mm, high_mm = points_mm.min(axis=0) - [air_mm, air_mm, 0], points_mm.max(axis=0) + air_mm
+    high_mm[2] = top_mm
+    shape = np.ceil((high_mm - low_mm) / acquisition.voxel_mm)
+    return Grid.centred(shape, acquisition.voxel_mm * np.eye(3), (low_mm + high_mm) / 2)
 
 
-def _tissues(head: Scan, blood: Scan, sheath: LabelMap, skull_base_mm: np.ndarray) -> dict[str, Scan]:
-    """Rough classes from the T1's brightness. Dark voxels are air, bone or fluid, and take up nothing."""
-    grid = canonical_grid(head.grid)
-    t1 = resample(head, grid).array
-    coarse = t1[::2, ::2, ::2]
-    brain = _brain(coarse, lowest_slice=max(round(grid.to_voxel(skull_base_mm)[2] / 2), 0))
-    grey_level, white_level = np.percentile(coarse[brain], [30, 80])
-    brain = brain.repeat(2, 0).repeat(2, 1).repeat(2, 2)[tuple(map(slice, t1.shape))]
-    soft = np.clip((t1 / np.float32(grey_level) - 0.4) / 0.3, 0, 1)
-    region = grid.around(blood.grid.corners_mm)
-    soft[region] *= 1 - resample(blood, grid.crop(region)).array
-    brain[region] &= ~resample(sheath, grid.crop(region)).array
-    white = brain & (t1 > (grey_level + white_level) / 2)
-    classes = {"grey": brain & ~white, "white": white, "muscle": ~brain}
-    return {name: Scan(soft * inside, grid.affine) for name, inside in classes.items()}
-
-
-def _brain(t1: np.ndarray, lowest_slice: int) -> np.ndarray:
-    """At 2 mm: the largest thick, bright body above the neck, grown back to its surface."""
-    bright = t1 > threshold_otsu(np.minimum(t1, np.percentile(t1, 99)))
-    depth = ndimage.distance_transform_cdt(bright, "taxicab")
-    depth[..., :lowest_slice] = 0
-    cores, _ = ndimage.label(depth > min(4, depth.max() - 1))
-    core = cores == np.bincount(cores[cores > 0]).argmax()
-    return ndimage.binary_dilation(core, iterations=7, mask=bright)
-
-
-def _scanned(fraction: Scan, fwhm_mm: float, grid: Grid) -> np.ndarray:
-    """Blurred by the scanner and by the width of a PET voxel, then read off at the voxels' centres."""
+def _blurred(fraction: Scan, fwhm_mm: float, source: Grid) -> np.ndarray:
+    """On the source grid, so that it has this blur once `_posed` has interpolated it."""
+    fraction = fraction.crop(fraction.grid.around(source.corners_mm))
     step_mm = fraction.grid.spacing_mm[0]
-    # The fine voxels and the interpolation between them add a variance of 1/12 and 1/6 of a step squared.
-    variance_mm2 = fwhm_mm**2 / (8 * np.log(2)) + VOXEL_MM**2 / 12 - step_mm**2 / 4
-    blurred = ndimage.gaussian_filter(fraction.array, np.sqrt(variance_mm2) / step_mm, truncate=3.5)
-    to_fine = np.linalg.solve(fraction.affine, grid.affine)
-    return ndimage.affine_transform(blurred, to_fine, output_shape=grid.shape, order=1)
+    # Voxels add a variance of 1/12 of a step squared, and each linear interpolation 1/6 of the source's.
+    interpolations = 1 if np.isclose(step_mm, source.spacing_mm[0]) else 2
+    added_mm2 = step_mm**2 / 12 + interpolations * source.spacing_mm[0] ** 2 / 6
+    sigma_mm = np.sqrt(max((fwhm_mm / FWHM_PER_SIGMA) ** 2 - added_mm2, 0))
+    blurred = ndimage.gaussian_filter(fraction.array, sigma_mm / step_mm, truncate=3.5)
+    return resample(fraction.with_array(blurred), source).array
+
+
+def _posed(volume: Scan, t1_to_pet: np.ndarray, grid: Grid) -> np.ndarray:
+    to_volume = np.linalg.solve(t1_to_pet @ volume.affine, grid.affine)
+    return ndimage.affine_transform(volume.array, to_volume, output_shape=grid.shape, order=1)

@@ -3,17 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import nibabel
-import numpy as np
-from isal import igzip
-
-from carotid_tf.files import atomic, write_columns, write_json
+from carotid_tf.files import write_json
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.outputs.sidecars import sidecar_path
 from carotid_tf.phantoms.brain import BrainPhantom
 from carotid_tf.phantoms.head import HeadPhantom
 from carotid_tf.phantoms.neck import Neck
-from carotid_tf.phantoms.pet import PetPhantom
 
 Row = dict[str, str]  # A cohort's cells, with paths relative to its folder.
 
@@ -61,34 +55,3 @@ def write_brain(phantom: BrainPhantom, name: str, out: Path) -> Row:
     for volume, path in files.values():
         write_volume(volume, out / path)
     return {column: path for column, (_, path) in files.items()}
-
-
-def write_pet(phantom: PetPhantom, fwhm_mm: float, name: str, out: Path) -> Path:
-    """Write the series, its sidecar and the true curve, and return the series' path."""
-    _write_series(phantom, fwhm_mm, pet := out / f"{name}_pet.nii.gz")
-    middle_s = phantom.start_s + phantom.duration_s / 2
-    truth = {"time": middle_s, "duration": phantom.duration_s, "whole_blood_radioactivity": phantom.arterial}
-    write_columns(out / f"{name}_truth.tsv", truth)
-    return pet
-
-
-def _write_series(phantom: PetPhantom, fwhm_mm: float, path: Path) -> None:
-    image = nibabel.Nifti1Image(np.rint(phantom.frames), phantom.affine)  # Whole numbers compress better.
-    image.header.set_xyzt_units("mm", "sec")
-    with atomic(path) as draft, igzip.IGzipFile(draft, "wb", 1, mtime=0) as stream:
-        image.to_stream(stream)
-    sidecar = {
-        "Description": "Simulated by carotid-tf; not a measurement.",
-        "TracerName": "FDG",
-        "Units": "Bq/mL",
-        "TimeZero": "12:00:00",
-        "ScanStart": 0,
-        "InjectionStart": 0,
-        "FrameTimesStart": phantom.start_s.tolist(),
-        "FrameDuration": phantom.duration_s.tolist(),
-        "ImageDecayCorrected": True,
-        "ImageDecayCorrectionTime": 0,
-        "FWHM_mm": fwhm_mm,
-        "T1ToPET_RAS_mm": phantom.t1_to_pet.tolist(),
-    }
-    write_json(sidecar_path(path), sidecar)

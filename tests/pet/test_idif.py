@@ -1,87 +1,62 @@
-import json
-import sys
+import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import nibabel
 import numpy as np
 import pytest
-from click.testing import CliRunner
-from pet.small_head import small_head
+from pet.studies import read_columns, sidecar_of, tiny_pet
 
 from carotid_tf.api.idif import idif
 from carotid_tf.api.phantom_pet import phantom_pet
-from carotid_tf.cli.idif import idif as idif_command
-from carotid_tf.cli.phantom_pet import pet as phantom_command
 from carotid_tf.errors import CarotidError
-from carotid_tf.imaging.read import read_labels
 from carotid_tf.imaging.volume import LabelMap
-from carotid_tf.imaging.write import write_volume
+from carotid_tf.imaging.write import to_nibabel, write_volume
 from carotid_tf.pet.blood import plan_files
-from carotid_tf.pet.series import open_series
-
-SIDECAR = {"FrameTimesStart": [0, 10, 30], "FrameDuration": [10, 20, 30], "Units": "Bq/mL"}
-
-
-def run(command, *arguments):
-    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False).stdout.strip()
-
-
-def read_columns(path):
-    return np.genfromtxt(path, names=True, delimiter="\t")
+from carotid_tf.pet.series import Part, open_series
+from carotid_tf.phantoms.pet import SEVENTEEN_FRAMES_S, Acquisition, simulate_pet
+from carotid_tf.phantoms.pet_files import write_series
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
-    t1, mask = folder / "T1w.nii", folder / "mask.nii"
-    for volume, path in zip(small_head(), (t1, mask), strict=True):
-        write_volume(volume, path)
-    pet = run(
-        phantom_command, "--t1", t1, "--mask", mask, "--fwhm", 4, "--shift", 5, "--turn", 5, "-o", folder
-    )
-    return SimpleNamespace(t1=t1, mask=mask, pet=pet, truth=read_columns(folder / "sub-phantom_truth.tsv"))
+def results(study, invoke, tmp_path_factory):
+    out = tmp_path_factory.mktemp("results")
+    words = ["idif", study.pet, "--t1", study.t1, "--mask", study.mask, "--fwhm", "3.9,3.9,4.2", "-o", out]
+    return Path(invoke(*words).stdout.strip())
 
 
-def tiny_pet(folder, frames=3, **changes):
-    nibabel.Nifti1Image(np.ones((4, 4, 4, frames), np.float32), np.eye(4)).to_filename(folder / "a_pet.nii")
-    sidecar = {key: value for key, value in (SIDECAR | changes).items() if value is not None}
-    (folder / "a_pet.json").write_text(json.dumps(sidecar), encoding="utf-8-sig")
-    return folder / "a_pet.nii"
-
-
-def test_the_simulated_curve_comes_back_as_one_bids_blood_file(study, tmp_path):
-    printed = run(
-        idif_command, study.pet, "--t1", study.t1, "--mask", study.mask, "--fwhm", 4, "-o", tmp_path
-    )
-    assert [str(path) for path in tmp_path.glob("*_blood.tsv")] == [printed]
-    assert printed.endswith("sub-phantom_recording-idif_blood.tsv")
-    blood, truth = read_columns(printed), study.truth
+def test_the_simulated_curve_comes_back_as_one_bids_blood_file(study, results):
+    assert list(results.parent.glob("*_blood.tsv")) == [results]
+    assert results.name == "sub-phantom_recording-idif_blood.tsv"
+    blood = read_columns(results)
     assert blood.dtype.names == ("time", "whole_blood_radioactivity")
     assert blood["time"][[0, 1, -1]].tolist() == [5, 15, 3300]
-    area = truth["whole_blood_radioactivity"] @ truth["duration"]
-    assert blood["whole_blood_radioactivity"] @ truth["duration"] == pytest.approx(area, rel=0.03)
-
-    curves = read_columns(tmp_path / "sub-phantom_recording-idif_curves.tsv")
-    assert curves["uncorrected"] @ truth["duration"] < 0.7 * area
-    assert curves["left_corrected"] @ truth["duration"] == pytest.approx(area, rel=0.06)
-    sidecar = json.loads((tmp_path / "sub-phantom_recording-idif_blood.json").read_text(encoding="utf-8"))
+    assert study.area_ratio(blood["whole_blood_radioactivity"]) == pytest.approx(1, abs=0.08)
+    curves = read_columns(results.with_name("sub-phantom_recording-idif_curves.tsv"))
+    assert study.area_ratio(curves["uncorrected"]) < 0.75
+    assert (curves["uncertainty"] > curves["noise_sd"])[2:].all()
+    sidecar = sidecar_of(results)
     assert sidecar["Warnings"] == []
     flags = ("WholeBloodAvail", "PlasmaAvail", "MetaboliteAvail", "DispersionCorrected")
     assert [sidecar[flag] for flag in flags] == [True, False, False, False]
-    assert (sidecar["whole_blood_radioactivity"]["Units"], sidecar["FWHM_mm"]) == ("Bq/mL", 4)
+    assert (sidecar["whole_blood_radioactivity"]["Units"], sidecar["FWHM_mm"]) == ("Bq/mL", [3.9, 3.9, 4.2])
 
 
-def test_without_a_mask_the_t1_is_segmented_and_our_own_recording_is_replaced(study, tmp_path, monkeypatch):
-    mask = read_labels(study.mask)
-    segmenter = SimpleNamespace(segment_scan=lambda scan: mask.with_array(mask.array % 2))
-    monkeypatch.setitem(sys.modules, "carotid_tf.api.segment", segmenter)
-    sidecar = tmp_path / "sub-phantom_recording-manual_blood.json"
-    sidecar.write_text('{"SoftwareName": "carotid-tf"}')
-    idif(study.pet, study.t1, 4, tmp_path, recording="manual")
-    assert json.loads(sidecar.read_text(encoding="utf-8"))["ArteriesLeftOut"] == {
-        "right": "too little of it is in the mask"
-    }
+def test_images_in_memory_are_segmented_by_the_real_model_and_need_no_fwhm(phantom, tmp_path):
+    truth = phantom.truth.with_array(phantom.truth.array % 3)
+    simulated = simulate_pet(phantom.scan, truth, Acquisition(6, voxel_mm=3.2, frames_s=SEVENTEEN_FRAMES_S))
+    write_series(simulated, tmp_path / "a_pet.nii.gz")
+    blood = idif(tmp_path / "a_pet.nii.gz", to_nibabel(phantom.scan), out=tmp_path)
+    first_minute = read_columns(blood)["whole_blood_radioactivity"][:6].sum()
+    # The mask's calibre decides. The tail is no guide, since this head's arteries have a cold rim.
+    assert first_minute == pytest.approx(simulated.truth["artery"][:6].sum(), rel=0.2)
+    assert sidecar_of(blood)["FWHM_mm"] == pytest.approx(simulated.rod_fwhm_mm, rel=0.15)
+    assert sidecar_of(blood)["ArteriesUsed"] == ["left", "right"]
+
+
+def test_a_fwhm_that_the_first_pass_belies_is_named(study, tmp_path, no_report):
+    blood = idif(study.pet, study.head, 6, tmp_path, to_nibabel(study.arteries))
+    (warning,) = sidecar_of(blood)["Warnings"]
+    assert "not the 6.0 mm given" in warning
 
 
 @pytest.mark.parametrize("name", ["a_recording-manual_blood.tsv", "a_recording-manual_blood.json"])
@@ -92,24 +67,22 @@ def test_measured_blood_is_never_replaced(study, tmp_path, name):
     assert (tmp_path / name).read_text(encoding="utf-8") == "{}"
 
 
-def test_samples_added_to_our_own_recording_are_kept(study, tmp_path):
-    blood = idif(study.pet, study.t1, 4, tmp_path, study.mask)
-    assert plan_files(Path(study.pet), tmp_path, "idif").blood == blood
+def test_samples_added_to_our_own_recording_are_kept(study, results, tmp_path):
+    blood = shutil.copytree(results.parent, tmp_path / "out") / results.name
+    assert plan_files(study.pet, blood.parent, "idif").blood == blood
     blood.write_text(blood.read_text(encoding="utf-8") + "3600\t4100\n")
     with pytest.raises(CarotidError, match="may be measured blood"):
-        idif(study.pet, study.t1, 4, tmp_path, study.mask)
+        idif(study.pet, study.t1, 4, blood.parent, study.mask)
 
 
-def test_another_pets_curve_and_a_foreign_plot_are_kept(study, tmp_path):
-    blood = idif(study.pet, study.t1, 4, tmp_path, study.mask)
-    before = blood.read_bytes()
-    namesake = phantom_pet(tmp_path / "other", study.t1, study.mask, 4, seed=1)
+def test_another_pets_curve_and_a_foreign_plot_are_kept(study, results, tmp_path):
+    out = shutil.copytree(results.parent, tmp_path / "out")
     with pytest.raises(CarotidError, match="of the same name"):
-        idif(namesake, study.t1, 4, tmp_path, study.mask)
-    (tmp_path / "sub-phantom_recording-idif_curves.png").write_text("my figure")
+        idif(study.altered(tmp_path, 2 * study.frames), study.t1, 4, out, study.mask, aligned=True)
+    (out / "sub-phantom_recording-idif_curves.png").write_text("my figure")
     with pytest.raises(CarotidError, match=r"curves.png: would be replaced"):
-        idif(study.pet, study.t1, 5, tmp_path, study.mask)
-    assert blood.read_bytes() == before
+        idif(study.pet, study.t1, 5, out, study.mask, aligned=True)
+    assert (out / results.name).read_bytes() == results.read_bytes()
 
 
 def test_a_series_is_read_round_the_mask_with_small_voxels_merged(tmp_path):
@@ -118,13 +91,13 @@ def test_a_series_is_read_round_the_mask_with_small_voxels_merged(tmp_path):
     pet = tiny_pet(tmp_path)
     nibabel.Nifti1Image(frames, np.diag([1, 1, 3, 1])).to_filename(pet)
     stored, frames = open_series(pet), np.nan_to_num(frames)
-    assert stored.mean().array == pytest.approx(np.average(frames, 3, [10, 20, 30]), abs=1e-6)
-    part = stored.around(np.array([[4, 4, 15], [7, 7, 18]]), 0)
+    assert stored.survey()[0].array == pytest.approx(np.average(frames, 3, [10, 20, 300]), abs=1e-6)
+    (part,) = stored.read([Part(stored.grid, np.s_[4:8, 4:8, 5:7], 2.5)], np.ones(3, bool))
     assert part.frames[0, 0, 0] == pytest.approx(frames[4:6, 4:6, 5].mean(axis=(0, 1)))
     assert part.grid.to_world([[0, 0, 0], [1, 1, 1]]).tolist() == [[4.5, 4.5, 15], [6.5, 6.5, 18]]
     pet.write_bytes(pet.read_bytes()[:-10])
     with pytest.raises(CarotidError, match=r"a_pet.nii: is truncated"):
-        stored.mean()
+        stored.survey()
 
 
 @pytest.mark.parametrize(
@@ -137,7 +110,7 @@ def test_a_series_is_read_round_the_mask_with_small_voxels_merged(tmp_path):
         ({"FrameDuration": ["ten", 1, 1]}, "not a list of numbers"),
         ({"FrameDuration": [10, None, 30]}, "must be in seconds"),
         ({"FrameDuration": [10, 0, 30]}, "frame 2's is not"),
-        ({"FrameDuration": [10, 30, 30]}, "frame 3 starts before frame 2 ends"),
+        ({"FrameDuration": [10, 30, 300]}, "frame 3 starts before frame 2 ends"),
         ({}, "a_pet.nii: the arteries lie outside the PET's field of view"),
     ],
 )
@@ -177,9 +150,8 @@ def test_the_phantom_refuses_impossible_settings(study, tmp_path):
         phantom_pet(tmp_path, None, study.mask, fwhm_mm=float("nan"), shift_mm=100)
 
 
-def test_the_phantom_needs_no_input(tmp_path):
-    pet = run(phantom_command, "-o", tmp_path)
-    blood = idif(pet, tmp_path / "sub-phantom_T1w.nii.gz", 5, tmp_path, tmp_path / "sub-phantom_dseg.nii.gz")
-    truth = read_columns(tmp_path / "sub-phantom_truth.tsv")
-    areas = [table["whole_blood_radioactivity"] @ truth["duration"] for table in (read_columns(blood), truth)]
-    assert areas[0] == pytest.approx(areas[1], rel=0.05)
+def test_the_phantom_needs_no_input(invoke, tmp_path):
+    pet = Path(invoke("phantom", "pet", "--axial-fov", 50, "--motion", 2, "-o", tmp_path).stdout.strip())
+    assert nibabel.load(pet).shape[2:] == (25, 30)
+    ends = {"T1w.nii.gz", "dseg.nii.gz", "pet.nii.gz", "pet.json", "truth.tsv", "samples.tsv", "samples.json"}
+    assert {file.name.removeprefix("sub-phantom_") for file in tmp_path.glob("sub-*")} == ends

@@ -17,3 +17,12 @@ def test_another_contrast_is_laid_on_the_head_wherever_its_header_puts_it(shift_
     # To half a voxel of the grid that it works on.
     found_mm = apply_affine(register_rigid(other, head), points_mm)
     assert found_mm == pytest.approx(apply_affine(motion, points_mm), abs=1)
+
+
+def test_a_head_that_is_pitched_and_cut_short_is_found():
+    head, _ = small_head()
+    motion = from_matvec(Rotation.from_euler("x", 35, degrees=True).as_matrix(), (4, 30, -60))
+    other = Scan(np.where(head.array > 0, 200 - head.array, 0), motion @ head.affine).crop(np.s_[:, :, 40:])
+    points_mm = head.grid.corners_mm / 2
+    found_mm = apply_affine(register_rigid(other, head, 3, (0, -30, 30)), points_mm)
+    assert found_mm == pytest.approx(apply_affine(motion, points_mm), abs=1.5)

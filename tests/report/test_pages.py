@@ -1,21 +1,13 @@
 import json
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from pet.small_head import small_head
-from PIL import Image
 
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.files import write_json, write_table
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.pet.blood import plan_files
-from carotid_tf.pet.correct import ArteryCurve
-from carotid_tf.pet.input_function import InputFunction
-from carotid_tf.pet.series import Series
 from carotid_tf.report.cohort import write_cohort_report
-from carotid_tf.report.idif import write_idif_report
 from carotid_tf.report.training import write_training_report
 
 MARKUP = '"><img src=x onerror=alert(1)>#{{7}}'
@@ -102,22 +94,3 @@ def test_the_training_page(head, scan, tmp_path, page, with_reference):
     assert page.locator("td").first.text_content() == "0.750"
     assert pictures_loaded(page) == [True] * (3 + with_reference)
     assert ("a: Dice 0.67" in page.text_content("main")) == with_reference
-
-
-def test_the_input_function_page(head, tmp_path, page):
-    frames = head[0].array[..., None] * np.ones(2, np.float32)
-    series = Series(frames, head[0].affine, np.array([0.0, 60]), np.array([60.0, 120]), f"$\\{MARKUP}$")
-    left = ArteryCurve(np.array([50.0, 10]), np.array([20.0, 8]), 1)
-    result = InputFunction(
-        left.corrected, left.uncorrected, {"left": left}, {"left": 0.45}, {}, np.eye(4), 0.4, slice(0, 1)
-    )
-    files = plan_files(tmp_path / f"{MARKUP}_pet.nii", tmp_path, "idif")
-    origin = {"Registration": "rigid", "Mask": "given", "FWHM_mm": 5, "SourceFiles": [MARKUP]}
-    write_idif_report(files, series, *head, replace(result, left_out={"right": "gone"}), origin)
-    page.goto(files.report.as_uri())
-    assert page.title() == f"Input function: {MARKUP}_recording-idif_blood.tsv"
-    assert page.locator("td").all_text_contents()[:2] == ["70.0", "36.0"]
-    assert "The right artery is left out: gone." in page.text_content("main")
-    assert "The left artery fits the early frames poorly" in page.text_content("main")
-    assert pictures_loaded(page) == [True] * 4
-    assert Image.open(files.plot).format == "PNG"
