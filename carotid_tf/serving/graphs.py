@@ -12,6 +12,11 @@ from carotid_tf.engine.predictor import VOXELS_AT_ONCE, Predictor
 from carotid_tf.engine.tiling import gaussian_weight
 
 
+def traced(function: Callable[[Any], Any], shape: Sequence[int | None]) -> Callable[[Any], Any]:
+    """A function of one float tensor as a graph. A plain `tf.function` would be traced again when saved."""
+    return tf.function(function, autograph=False).get_concrete_function(tf.TensorSpec(shape))
+
+
 def with_graph(predictor: Predictor) -> Predictor:
     """The predictor with one graph function that all signatures share, and that bounds its memory."""
     network = predictor.network
@@ -31,8 +36,7 @@ def with_graph(predictor: Predictor) -> Predictor:
         )
         return tf.ensure_shape(pieces.concat(), network.output_shape)
 
-    function = tf.function(in_pieces, [tf.TensorSpec(network.input_shape)], autograph=False)
-    return replace(predictor, graph=function)
+    return replace(predictor, graph=traced(in_pieces, network.input_shape))
 
 
 def tiled_in_graph(predict: Callable[[Any], Any], image: Any, window: Sequence[int], overlap: float) -> Any:

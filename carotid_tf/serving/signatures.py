@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from carotid_tf.engine.tiling import tiled
 from carotid_tf.engine.workflow import Workflow
 from carotid_tf.progress import say
 from carotid_tf.serving.about import describe
-from carotid_tf.serving.graphs import tiled_in_graph, with_graph
+from carotid_tf.serving.graphs import tiled_in_graph, traced, with_graph
 from carotid_tf.serving.messages import (
     RAW,
     Tensors,
@@ -71,7 +70,7 @@ def _windowed(model: Windowed, run: Run, workflow: Workflow) -> dict[str, Signat
     window, corner = model.find(model.example, np)
     if not window.any():
         say(f"{run.path}: finds nothing in a phantom, so only its networks and its corner are checked")
-    find = tf.function(lambda head: model.find(head, ops), [tf.TensorSpec([None] * 3)], autograph=False)
+    find = traced(lambda head: model.find(head, ops), [None] * 3)
 
     def whole_head(voxels: Any) -> Any:
         probabilities, found = find(_finite(voxels))
@@ -105,7 +104,7 @@ def _windowed(model: Windowed, run: Run, workflow: Workflow) -> dict[str, Signat
 def _volumes(predict: Callable[[Any], Any], example: np.ndarray, expected: np.ndarray) -> Signature:
     """A function of one volume as a signature for a batch, traced once however many names it gets."""
     spec = tf.TensorSpec([None] * 4)
-    graph = tf.function(partial(tf.map_fn, predict, parallel_iterations=1), [spec], autograph=False)
+    graph = traced(lambda volumes: tf.map_fn(predict, volumes, parallel_iterations=1), spec.shape)
     by_class = (*example.shape, -1)
 
     def is_faithful(outputs: Tensors) -> bool:
@@ -127,7 +126,7 @@ def _network(network: Network) -> tuple[Signature, Signature]:
     predictor, example = network.predictor, np.asarray(network.example(), np.float32)
     expected = predictor(example)
     spec = tf.TensorSpec(predictor.input_shape)
-    graph = tf.function(lambda batch: predictor(batch, ops), [spec], autograph=False)
+    graph = traced(lambda batch: predictor(batch, ops), spec.shape)
 
     def from_bytes(content: Any, shape: Any) -> dict[str, Any]:
         return _encoded("output", graph(tf.ensure_shape(_decoded(content, shape, tf.float32), spec.shape)))
