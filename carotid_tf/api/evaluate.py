@@ -9,12 +9,12 @@ from statistics import fmean
 from typing import TypeVar
 
 from carotid_tf.api.segmentation import name_of, sidecar_of
-from carotid_tf.engine.workflow import Workflow
 from carotid_tf.errors import CarotidError, Problems
 from carotid_tf.imaging.read import ImageSource, source_name
+from carotid_tf.measure.mask_files import MaskKind
 from carotid_tf.measure.overlap import Scores
 from carotid_tf.outputs.names import find_masks, mask_name, masks_at, repeated_names
-from carotid_tf.workflows import all_workflows, name_in, workflow_named
+from carotid_tf.workflows import FOLDERS, masks_of, name_in
 
 Row = dict[str, float]
 Given = TypeVar("Given")
@@ -44,13 +44,13 @@ def evaluate(prediction: ImageSource, reference: ImageSource, kind: str | None =
     for source in (prediction, reference):
         if isinstance(source, str | PathLike) and Path(source).is_dir():
             raise CarotidError(f"{source}: is a folder, but a mask in memory is scored against one mask")
-    scores = _score(_workflow(kind, [prediction]), prediction, reference)
+    scores = _score(_mask_kind(kind, [prediction]), prediction, reference)
     return Evaluation({name_of(prediction): scores}, scores, [], [], scores)
 
 
 def _evaluate_files(prediction: Path, reference: Path, kind: str | None) -> Evaluation:
-    workflow = _workflow(kind, _paired_masks(prediction, reference))
-    kind = workflow.name
+    masks = _mask_kind(kind, _paired_masks(prediction, reference))
+    kind = masks.workflow
     repeated = repeated_names([prediction, reference], kind)
     predictions, references = (find_masks([path], kind, repeated) for path in (prediction, reference))
     if prediction.is_file() and reference.is_file():
@@ -61,7 +61,7 @@ def _evaluate_files(prediction: Path, reference: Path, kind: str | None) -> Eval
     problems = Problems()
     for name in references if prediction.is_dir() else paired:
         with problems.gather():
-            cases[name] = _score(workflow, predictions.get(name), references[name])
+            cases[name] = _score(masks, predictions.get(name), references[name])
     problems.raise_any()
     return Evaluation(
         cases,
@@ -83,8 +83,8 @@ def _paired_masks(prediction: Path, reference: Path) -> list[Path]:
     return paired
 
 
-def _score(workflow: Workflow, prediction: ImageSource | None, reference: ImageSource) -> Scores:
-    read, score = workflow.read_mask, workflow.scores
+def _score(masks: MaskKind, prediction: ImageSource | None, reference: ImageSource) -> Scores:
+    read, score = masks.read, masks.scores
     if prediction is not None:
         return score(*_all(read, [prediction, reference]))
     truth = read(reference)
@@ -101,11 +101,11 @@ def _all(function: Callable[[Given], Found], masks: Sequence[Given]) -> list[Fou
     return found
 
 
-def _workflow(asked: str | None, predictions: Sequence[ImageSource]) -> Workflow:
+def _mask_kind(asked: str | None, predictions: Sequence[ImageSource]) -> MaskKind:
     names = {asked} if asked else {name_in(sidecar_of(mask)) for mask in predictions}
-    if len(names) == 1 and (workflow := workflow_named(*names)) and workflow.score:
-        return workflow
-    scored = [workflow.name for workflow in all_workflows() if workflow.score]
+    if len(names) == 1 and (masks := masks_of(*names)) and masks.score:
+        return masks
+    scored = [each.workflow for each in map(masks_of, FOLDERS) if each and each.score]
     raise CarotidError(
         f"{source_name(predictions[0])}: cannot score {' and '.join(sorted(names))} masks here; "
         f"they must all be {' or all '.join(scored)}, or else choose with --kind"

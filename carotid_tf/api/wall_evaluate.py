@@ -12,8 +12,8 @@ from carotid_tf.imaging.read import read_scan
 from carotid_tf.measure.wall import Wall
 from carotid_tf.outputs.names import find_masks
 from carotid_tf.progress import say
+from carotid_tf.wall.masks import MASKS
 from carotid_tf.wall.scores import SectionScore, by_plane, score_sections, summary
-from carotid_tf.wall.workflow import WORKFLOW
 
 TABLE_ENDINGS = (".csv", ".tsv")
 
@@ -46,7 +46,7 @@ def wall_evaluate(mask: str | Path, contours: str | Path) -> WallEvaluation:
 
 def _score(name: str, files: Files) -> list[SectionScore]:
     if "mask" in files:
-        wall = Wall.from_labels(WORKFLOW.read_mask(files["mask"]))
+        wall = Wall.from_labels(MASKS.read(files["mask"]))
         return score_sections(name, wall, read_sound_sections(files["contours"], wall.grid))
     say(f"{name}: has no mask, so all its sections fail")
     drawn = read_sound_sections(files["contours"], read_scan(files["image"]).grid)
@@ -54,7 +54,7 @@ def _score(name: str, files: Files) -> list[SectionScore]:
 
 
 def _cases(mask: Path, contours: Path) -> dict[str, Files]:
-    masks = find_masks([mask], WORKFLOW.name)
+    masks = find_masks([mask], MASKS.workflow)
     if contours.suffix.lower() not in TABLE_ENDINGS:
         if len(masks) > 1:
             raise CarotidError(

@@ -10,7 +10,7 @@ import numpy as np
 from carotid_tf.engine.model import Model, ModelKind
 from carotid_tf.imaging.read import ImageSource
 from carotid_tf.imaging.volume import LabelMap, Scan
-from carotid_tf.measure.mask_files import read_mask
+from carotid_tf.measure.mask_files import MaskKind
 from carotid_tf.outputs.flags import SCAN_FLAGS, scan_flags
 
 Table = dict[str, dict[str, Any]]  # By row, then by column.
@@ -73,27 +73,27 @@ class Panel:
 class Workflow:
     """Each paper's folder declares one, as `WORKFLOW` in its `workflow.py`. It is sent to workers."""
 
-    name: str  # As runs, exports and sidecars store it. It is also the folder's name.
-    labels: Mapping[str, int]
+    masks: MaskKind  # Its name, its labels and its scores.
     flags: Mapping[str, str]  # By code, the sentence that explains it. `SCAN_FLAGS` are added to these.
     model: ModelKind
     # Takes the scan, a `Model`, and by role the path of each companion that was given.
     find: Callable[[Scan, Any, Mapping[str, Path]], Findings]
-    highest_label: int | None = None  # That a mask or a reference may hold, if there is a limit.
     outputs: Sequence[str] = ()  # The endings of the files that go beside every mask.
     # Other images that a mask may depend on. By role: from a scan's name and what the user gave, the file.
     companions: Mapping[str, Callable[[str, Path], Path]] = field(default_factory=dict)
-    score: Callable[[LabelMap, LabelMap], Table] | None = None  # A mask against a reference mask.
     panel: Panel = field(default_factory=Panel)
+
+    @property
+    def name(self) -> str:
+        return self.masks.workflow
+
+    @property
+    def labels(self) -> Mapping[str, int]:
+        return self.masks.labels
 
     def segment(self, scan: Scan, model: Model, companions: Mapping[str, Path] | None = None) -> Findings:
         found = self.find(scan, model, companions or {})
         return replace(found, flags=[*found.flags, *scan_flags(scan)])
-
-    def scores(self, mask: LabelMap, reference: LabelMap) -> Table:
-        if self.score is None:
-            raise TypeError(f"{self.name} masks are not scored against masks")
-        return self.score(mask, reference)
 
     def explain(self, flags: Sequence[str]) -> dict[str, str]:
         """The sentence of each code that has one. Release 0.1.0 wrote some flags as sentences."""
@@ -102,4 +102,4 @@ class Workflow:
 
     def read_mask(self, source: ImageSource) -> LabelMap:
         """A mask from a file or from memory, unless its sidecar or its labels show that it is another's."""
-        return read_mask(source, self.name, self.labels, self.highest_label)
+        return self.masks.read(source)

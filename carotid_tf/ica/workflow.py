@@ -11,16 +11,15 @@ from carotid_tf.engine.model import Facts, ModelKind
 from carotid_tf.engine.run import Run
 from carotid_tf.engine.workflow import Findings, Workflow
 from carotid_tf.ica.arteries import FLAGS, find_carotids
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.ica.panel import PANEL
 from carotid_tf.ica.sighting import Finder
 from carotid_tf.imaging.intensity import to_bytes
 from carotid_tf.imaging.resample import resample
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.overlap import score_carotids
 from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.recipes.ica import IcaRecipe
-from carotid_tf.vessel.sides import NOT_SCORED, SIDES
 
 PROBABILITIES, BOXES = "_probseg.nii.gz", "_boxes.nii.gz"  # Outputs that are written on request.
 
@@ -62,9 +61,7 @@ def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Finding
 
 
 WORKFLOW = Workflow(
-    name="ica",
-    labels=SIDES,
-    highest_label=NOT_SCORED,
+    masks=MASKS,
     flags=FLAGS,
     model=ModelKind(
         "carotid_tf.ica.model:CarotidModel",
@@ -75,6 +72,5 @@ WORKFLOW = Workflow(
         to_bytes=head_in_bytes,
     ),
     find=_find,
-    score=score_carotids,
     panel=PANEL,
 )

@@ -14,7 +14,7 @@ from carotid_tf.files import write_table, write_text
 from carotid_tf.imaging.formats import is_image, scan_name
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.measure.clusters import CLUSTER_COLUMNS, describe_clusters, summarise_clusters
-from carotid_tf.measure.overlap import score_spaces
+from carotid_tf.pvs.masks import MASKS
 from carotid_tf.pvs.regions import Regions, read_regions, require_overlap
 from carotid_tf.pvs.spaces import PvsFacts, PvsHandle, find_spaces, rough_brain
 from carotid_tf.recipes.constants import PvsConstants
@@ -77,12 +77,10 @@ def _mask_for(name: str, masks: Path) -> Path:
 
 
 WORKFLOW = Workflow(
-    name="pvs",
-    labels={"perivascular space": 1},
+    masks=MASKS,
     flags=FLAGS,
     model=ModelKind("carotid_tf.pvs.model:PvsModel", PvsConstants, PvsFacts, served_as="pvs"),
     find=_find,
     outputs=(SUMMARY, SPACES),
     companions={SEARCH_MASK: _mask_for},
-    score=score_spaces,
 )

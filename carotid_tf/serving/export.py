@@ -41,10 +41,12 @@ def write_export(run: Run, workflow: Workflow, folder: Path) -> None:
 def _faults(servable: Servable, signatures: Mapping[str, Signature]) -> list[str]:
     if unservable := _unservable(servable.meta_graph.graph_def):
         return [f"a stock server cannot run {', '.join(sorted(unservable))}"]
+    checks = {name: each.is_faithful for name, each in signatures.items() if each.is_faithful}
+    outputs = servable.predict_all({name: signatures[name].example for name in checks})
     return [
         f"signature {name} differs from the source model"
-        for name, signature in signatures.items()
-        if signature.is_faithful and not signature.is_faithful(servable.predict(name, signature.example))
+        for name, is_faithful in checks.items()
+        if not is_faithful(outputs[name])
     ]
 
 

@@ -1,6 +1,7 @@
 """Running a SavedModel the way that TF Serving does: by tensor names, in a session."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import tensorflow as tf
@@ -22,13 +23,19 @@ class Servable:
             raise CarotidError(f"is damaged: {_gist(error)}") from None
 
     def predict(self, signature: str, inputs: Tensors) -> Tensors:
-        names = self.meta_graph.signature_def[signature]
-        fetches = {key: tensor.name for key, tensor in names.outputs.items()}
-        feeds = {names.inputs[key].name: value for key, value in inputs.items()}
+        return self.predict_all({signature: inputs})[signature]
+
+    def predict_all(self, requests: Mapping[str, Tensors]) -> dict[str, Tensors]:
+        """Inputs to outputs, by signature. In one run, TensorFlow prepares the graph once for all of them."""
+        fetches, feeds = {}, dict[str, object]()
+        for signature, inputs in requests.items():
+            names = self.meta_graph.signature_def[signature]
+            fetches[signature] = {key: tensor.name for key, tensor in names.outputs.items()}
+            feeds |= {names.inputs[key].name: value for key, value in inputs.items()}
         try:
             return self._session.run(fetches, feeds)
         except tf.errors.OpError as error:
-            raise CarotidError(f"signature {signature} failed: {_gist(error)}") from None
+            raise CarotidError(f"signature {' or '.join(requests)} failed: {_gist(error)}") from None
 
 
 def _gist(error: Exception) -> str:

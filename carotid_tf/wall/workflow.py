@@ -9,11 +9,11 @@ from carotid_tf.engine.workflow import Findings, Panel, Workflow
 from carotid_tf.errors import CarotidError
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.wall import LABELS, Thickness
+from carotid_tf.measure.wall import Thickness
 from carotid_tf.recipes.constants import WallConstants
 from carotid_tf.wall.arteries import by_side, find_walls, mask_of
 from carotid_tf.wall.findings import FLAGS, findings, thickness_map, write_thickness_mesh
-from carotid_tf.wall.nnunet_dataset import IGNORE
+from carotid_tf.wall.masks import MASKS
 from carotid_tf.wall.predict import WallFacts, WallHandle
 from carotid_tf.wall.reformations import straightened_carotids
 
@@ -33,11 +33,8 @@ def _find(scan: Scan, model: WallHandle, companions: Mapping[str, Path]) -> Find
     return Findings(mask_of(arteries.values(), scan), details.pop("Flags"), details, writers)
 
 
-# It has no `score`, since its masks are scored on contours: see `scores.py`.
 WORKFLOW = Workflow(
-    name="wall",
-    labels=LABELS,
-    highest_label=IGNORE,
+    masks=MASKS,
     flags=FLAGS,
     model=ModelKind("carotid_tf.wall.model:WallModel", WallConstants, WallFacts, served_as="wall"),
     find=_find,

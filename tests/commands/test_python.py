@@ -16,7 +16,7 @@ import carotid_tf
 from carotid_tf import CarotidError, LabelMap, Scan, evaluate, measure_masks, segment, segment_scan
 from carotid_tf.imaging.read import as_labels
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.workflows import all_workflows
+from carotid_tf.workflows import FOLDERS, workflow_named
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -117,7 +117,7 @@ def test_dir_shows_the_public_names_and_each_is_the_real_thing():
         assert inspect.unwrap(getattr(carotid_tf, name)).__name__ == name
 
 
-@pytest.mark.parametrize("workflow", all_workflows(), ids=lambda workflow: workflow.name)
+@pytest.mark.parametrize("workflow", list(map(workflow_named, FOLDERS)), ids=lambda workflow: workflow.name)
 def test_every_flag_is_a_documented_code_with_a_sentence(workflow):
     manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     for code, sentence in workflow.flags.items():

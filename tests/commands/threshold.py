@@ -8,6 +8,7 @@ from carotid_tf import LabelMap, Scan
 from carotid_tf.api.batch import Segmenter
 from carotid_tf.engine.workflow import Findings, Workflow
 from carotid_tf.imaging.write import write_volume
+from carotid_tf.measure.mask_files import MaskKind
 
 NOTE = "_note.txt"
 
@@ -17,8 +18,7 @@ class Threshold(Segmenter):
 
     def __init__(self, model="one", note=False, failure=None, workflow="test", labels=None, masks=None):
         declared = Workflow(
-            workflow,
-            labels or {"bright": 1},
+            MaskKind(workflow, labels or {"bright": 1}),
             {},
             None,
             self.find,
