@@ -181,12 +181,11 @@ def test_a_declared_network_may_take_and_give_any_shapes_and_values(random_run, 
     def with_pose(model, run, adapt):
         start(model, run, adapt)
         model.networks["pose"] = Network(lambda: adapt(pose), lambda: noise(1, 4, 6, 2))
-        del model.networks["slices"]  # It is slow to export.
 
     monkeypatch.setattr(CarotidModel, "__init__", with_pose)
     model, batch = open_model(WORKFLOW, export(random_run.path, tmp_path)), noise(5, 4, 6, 2) - 0.5
     kernel, bias = dense.get_weights()
-    assert model.networks == ("locator", "pose")
+    assert model.networks == ("slices", "locator", "pose")
     np.testing.assert_allclose(model.predict("pose", batch), batch.reshape(5, -1) @ kernel + bias, atol=1e-3)
 
 
