@@ -43,7 +43,7 @@ def selftrain(
         if recipe.refiner and not (inputs.source and inputs.source.recipe(IcaRecipe).refiner):
             require_masks(cases, folds if recipe.cross_validate else [[]])
     # Only a student has a use for headroom, so the paper's networks keep all of their 8 bits.
-    constants = IcaConstants.current() if recipe.student else IcaConstants()
+    constants = IcaConstants.current().model_copy(update={} if recipe.student else {"headroom": 1.0})
     with inputs.start(out, constants, folds=folds, window=window_for(regions, recipe)) as run:
         _train(run, cases, recipe, inputs.source, scheduler)
         from carotid_tf.report.training import write_training_report

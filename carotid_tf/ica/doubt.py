@@ -6,27 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from carotid_tf.ica.pair import TrackedArtery
 from carotid_tf.ica.refining import Refined
 from carotid_tf.imaging.resample import values_at
 from carotid_tf.imaging.volume import Scan
-from carotid_tf.vessel.tube import ramp
+from carotid_tf.vessel.recentre import STEP_MM
+from carotid_tf.vessel.tube import Tube
 
-SIGNS = (
-    "seen",
-    "student_agrees",
-    "student_hesitates",
-    "refiner_peak",
-    "refiner_agrees",
-    "refiner_hesitates",
-    "moved",
-    "radius",
-    "radius_change",
-    "rival",
-    "length",
-    "stages_agree",
-)
-LOCAL_SMOOTHING_MM = 3.0
+# An assessor's inputs, in order. Stored assessors depend on what each one means.
+SIGNS = ("stages_agree", "student_hesitates", "refiner_hesitates", "rival")
+OWN_RADII = 2  # Farther out in a cross-section, the student sees another limb or another vessel.
+RIVAL_BEYOND_MM, FAINTEST_RIVAL = 5, 0.1  # About a diameter from the centerline, and above the background.
+LOCAL_SMOOTHING_MM = 3.0  # One section alone is noisy.
 
 
 @dataclass(frozen=True)
@@ -35,39 +25,21 @@ class Doubt:
     local_dice: np.ndarray  # At each point: the Dice to expect if all of the artery looked as it does there.
 
 
-def signs_of_doubt(first: TrackedArtery, refined: Refined, window: Scan) -> np.ndarray:
-    """[point, sign], in the order of `SIGNS`."""
-    tube, second = refined.tube, refined.probabilities
+def signs_of_doubt(refined: Refined, window: Scan) -> np.ndarray:
+    """[point, sign]. `window` holds the student's probabilities."""
+    tube, refiner = refined.tube, refined.probabilities
     distance_mm = np.linalg.norm(refined.pixels_mm - tube.points_mm[:, None, None], axis=-1)
-    disc = ramp(tube.radius_mm[:, None, None] - distance_mm, 1)
-    student = values_at(window, refined.pixels_mm) * (distance_mm < 2 * tube.radius_mm[:, None, None])
-    moved_mm, nearest = first.tube.centerline.nearest(tube.points_mm)
-    voxels = np.argwhere(window.array > 0.1)
-    weights = window.array[tuple(voxels.T)]
-    same_half = (voxels[:, 0] < len(window.array) / 2) == (
-        window.grid.to_voxel(tube.points_mm)[:, 0].mean() < len(window.array) / 2
-    )
-    far = tube.centerline.nearest(window.grid.to_world(voxels))[0] > 5
-    signs = {
-        "seen": values_at(window, tube.points_mm),
-        "student_agrees": _soft_dice(student, disc),
-        "student_hesitates": _hesitation(student),
-        "refiner_peak": second.max(axis=(1, 2)),
-        "refiner_agrees": _soft_dice(second, disc),
-        "refiner_hesitates": _hesitation(second),
-        "moved": moved_mm,
-        "radius": np.log(tube.radius_mm),
-        "radius_change": np.abs(np.log(tube.radius_mm / (first.tube.radius_mm[nearest] + 0.1))),
-        "rival": np.sqrt(weights[same_half & far].sum() / (weights[same_half].sum() + 1)),
-        "length": min(tube.centerline.length_mm / 100, 1),
-        "stages_agree": _soft_dice(student, second),
-    }
-    return np.column_stack(np.broadcast_arrays(*(signs[name] for name in SIGNS)))
+    student = values_at(window, refined.pixels_mm) * (distance_mm < OWN_RADII * tube.radius_mm[:, None, None])
+    signs = _soft_dice(student, refiner), _hesitation(student), _hesitation(refiner), _rival(tube, window)
+    return np.column_stack(np.broadcast_arrays(*signs))
 
 
 def assess(signs: np.ndarray, assessor: Callable[[np.ndarray], np.ndarray]) -> Doubt:
-    """The assessor is fitted on whole arteries. It is linear in the signs, so it also rates each stretch."""
-    local = ndimage.gaussian_filter1d(signs, LOCAL_SMOOTHING_MM, axis=0)
+    """The assessor was fitted on whole arteries' mean signs. Its rating of a stretch is an extrapolation.
+
+    It was also fitted on single members. Their mean hesitates more where they disagree, which adds doubt.
+    """
+    local = ndimage.gaussian_filter1d(signs, LOCAL_SMOOTHING_MM / STEP_MM, axis=0)
     whole, *along = assessor(np.vstack([signs.mean(axis=0), local]))[:, 0].tolist()
     return Doubt(whole, np.array(along))
 
@@ -79,3 +51,13 @@ def _soft_dice(sections: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _hesitation(sections: np.ndarray) -> np.ndarray:
     """0 if every probability is 0 or 1, and near 1 if all are faint."""
     return 1 - np.square(sections).sum(axis=(1, 2)) / (sections.sum(axis=(1, 2)) + 1)
+
+
+def _rival(tube: Tube, window: Scan) -> float:
+    """The root of the share of this half's probability that lies away from the tube, in a look-alike."""
+    middle = len(window.array) / 2
+    voxels = np.argwhere(window.array > FAINTEST_RIVAL)
+    voxels = voxels[(voxels[:, 0] < middle) == (window.grid.to_voxel(tube.points_mm)[:, 0].mean() < middle)]
+    probabilities = window.array[tuple(voxels.T)]
+    is_away = tube.centerline.nearest(window.grid.to_world(voxels))[0] > RIVAL_BEYOND_MM
+    return float(np.sqrt(probabilities[is_away].sum() / (probabilities.sum() + 1)))

@@ -89,7 +89,7 @@ def whole_head_fit(
 
 def boxed_slices(head: Head, pseudo_rgb: bool) -> np.ndarray:
     """The window's part of each slice that has a box, in 8 bits."""
-    return axial_slices(head.columns, pseudo_rgb)[head.boxes.any(axis=(0, 1))]
+    return axial_slices(head.for_slices, pseudo_rgb)[head.boxes.any(axis=(0, 1))]
 
 
 def predict_head(network: keras.Model, head: Head, pseudo_rgb: bool) -> np.ndarray:

@@ -23,20 +23,20 @@ from carotid_tf.vessel.sides import SIDES
 from carotid_tf.vessel.tube import Tube
 
 MARGIN_MM = 16  # Round the window, for patches to turn in.
-LONE_ARTERY_REACH_MM = 12
-UNBOXED_REACH_MM = 4.5
+LONE_ARTERY_REACH_MM = 12  # If only one side is annotated, anything farther from it may be the other.
+UNBOXED_REACH_MM = 4.5  # The radius of the sleeve that stands in for a box: a lumen and a usual margin.
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The skull base at 1 mm in RAS order. All arrays but `coarse` lie on `grid`."""
+    """A head's window and a margin, at 1 mm in RAS order. All arrays but `coarse` lie on `grid`."""
 
     name: str
     grid: Grid
     image: np.ndarray  # 8 bits, with headroom for bright blood.
     headroom: float
     is_exact: bool  # Whether the annotation is a mask, which no round may change.
-    boxes: np.ndarray  # With tube labels, a sleeve round the tube stands in for missing boxes.
+    boxes: np.ndarray  # Or the exact mask. With tube labels, a sleeve stands in for missing boxes.
     side: np.ndarray  # Which artery is nearer.
     known: np.ndarray  # False where there may be unboxed artery.
     tubes: dict[int, Tube]  # Empty if the labels are as drawn.
@@ -50,10 +50,14 @@ class Head:
         return (slice(MARGIN_MM, -MARGIN_MM),) * 3
 
     @property
-    def columns(self) -> np.ndarray:
+    def for_slices(self) -> np.ndarray:
         """The window's part of every slice, in 8 bits with no headroom, as the 2.5D networks see it."""
         image = without_headroom(self.image[self.window[:2]] / np.float32(255), self.headroom)
         return np.rint(255 * image).astype(np.uint8)
+
+    @property
+    def has_both_sides(self) -> bool:
+        return all(label in self.boxes for label in SIDES.values())
 
     def target(self, labels: np.ndarray) -> np.ndarray:
         return np.where(self.known, labels, np.float32(UNKNOWN))
@@ -82,7 +86,7 @@ def prepare_head(case: Case, window: Shape, recipe: IcaRecipe, headroom: float) 
     else:
         tubes, labels = {}, resample(Scan((drawn.array > 0).astype(np.float32), drawn.affine), grid).array
     side, known = _sides_and_known(boxes)
-    if unscored:  # A mask that marks what it leaves open vouches for all the rest.
+    if unscored:  # If a mask has the label for "not scored", every other voxel is known.
         known = ~resample(unscored, grid).array
     coarse = Scan(coarse_view(whole.array, black, white, headroom), whole.affine @ COARSE_TO_HEAD)
     return Head(

@@ -24,7 +24,7 @@ from carotid_tf.vessel.sides import SIDES
 CLEAN = "none"
 SEVERITIES = ((0.2, 0.6), (0.6, 1.0))  # Each artefact spoils each head twice: mildly, and badly.
 FEWEST_HEADS = 8  # With fewer, a fit would describe those heads and not the model.
-RIDGE = 0.05  # On standardised signs, which are correlated and come from few people.
+RIDGE = 0.01  # On standardised signs, which are correlated and come from few people.
 OUTLIER_DICE = 0.05  # A larger error counts by its size, and not by its square.
 
 Row = dict[str, Any]
@@ -67,12 +67,10 @@ def fit_assessor(rows: Sequence[Mapping[str, Any]]) -> Weights | None:
     dice = np.array([row["dice"] for row in rows], float)
     mean, spread = signs.mean(axis=0), signs.std(axis=0) + 1e-6
 
-    def errors(values: np.ndarray) -> np.ndarray:
-        expected = special.expit((signs - mean) / spread @ values[1:] + values[0])
-        return np.append(expected - dice, RIDGE * np.sqrt(len(dice)) * values[1:])
+    def cost(values: np.ndarray) -> float:
+        errors = special.expit((signs - mean) / spread @ values[1:] + values[0]) - dice
+        return np.hypot(errors, OUTLIER_DICE).mean() + RIDGE * np.square(values[1:]).sum()
 
-    bias, *slopes = optimize.least_squares(
-        errors, np.zeros(len(SIGNS) + 1), loss="soft_l1", f_scale=OUTLIER_DICE
-    ).x
+    bias, *slopes = optimize.minimize(cost, np.zeros(len(SIGNS) + 1)).x
     kernel = slopes / spread
     return {"head/kernel": kernel[:, None], "head/bias": np.array([bias - mean @ kernel])}

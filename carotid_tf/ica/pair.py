@@ -28,10 +28,12 @@ class TrackedArtery:
 
 def track_pair(window: Scan, constants: IcaConstants) -> list[TrackedArtery]:
     """A plausible artery from each half of the window, from left to right. One across both counts once."""
+    # An artery may brush the midline. With the whole of the student's overlap, a half could hold both.
     reach = len(window.array) // 2 + constants.midline_overlap_mm // 2
     halves = [window.crop((half, np.s_[:], np.s_[:])) for half in (np.s_[:reach], np.s_[-reach:])]
     found = [_scored(tube, window) for half in halves if (tube := track_artery(half, constants))]
-    found = [artery for artery in found if artery.sure_mm >= constants.sure_in_a_pair * window.grid.shape[2]]
+    least_mm = constants.sure_in_a_pair * constants.usual_height_mm(window.grid.shape)
+    found = [artery for artery in found if artery.sure_mm >= least_mm]
     if len(found) == 2 and not _are_a_pair(found, window):
         return [max(found, key=lambda artery: artery.sure_mm)]
     return found
@@ -41,7 +43,7 @@ def by_side(found: list[TrackedArtery], window: Scan, constants: IcaConstants) -
     """A pair's sides come from its order, and a lone artery's from its course. All else is refused."""
     if len(found) == 2:
         return dict(zip(SIDES, found, strict=True))
-    if not found or found[0].sure_mm < constants.sure_alone * window.grid.shape[2]:
+    if not found or found[0].sure_mm < constants.sure_alone * constants.usual_height_mm(window.grid.shape):
         raise CarotidError(
             "shows no plausible pair of carotid arteries. The scan must be a T1 of a head that includes the "
             "skull base, is not skull-stripped, and is not upside down or back to front by its header"

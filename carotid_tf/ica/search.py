@@ -1,7 +1,7 @@
 """From a whole head to probabilities in a window at its skull base.
 
-Heads are arrays at 1 mm in RAS order. `xp` is NumPy or `keras.ops`, so that training, `segment` and the
-exported graph all run this code. It has no branch that depends on the image.
+Heads are arrays at 1 mm in RAS order, and `window` is the window's shape. `xp` is NumPy or `keras.ops`, so
+that training, `segment` and the exported graph all run this code. It has no branch that depends on the image.
 """
 
 from collections.abc import Callable
@@ -35,7 +35,9 @@ def search(
     inside, padding = overlap(corner, window, xp.shape(head), xp)
     image = xp.reshape(xp.pad(eight_bits(head[inside], black, white, xp) / 255, padding), window)
     probabilities = segmenter(image) * _taught_extent(heat, corner, window, constants, xp)
-    return xp.where(found > constants.least_heat * window[2], probabilities, 0.0), xp.stack(corner)
+    return xp.where(
+        found > constants.least_heat * constants.usual_height_mm(window), probabilities, 0.0
+    ), xp.stack(corner)
 
 
 def coarse_view(head: Any, black: Any, white: Any, headroom: float, xp: Any = np) -> Any:
@@ -114,14 +116,15 @@ def _taught_extent(heat: Any, corner: Any, window: Shape, constants: IcaConstant
     """1 where the window's probabilities count, and 0 where they do not.
 
     Past the highest boxes a network was taught nothing, and would follow any nerve. The locator's heatmap
-    shows where they end. Down the neck the artery goes on much as before, so that half is left free.
+    shows where they end. Down the neck the artery goes on much as before, so that part is left free.
     """
     for axis_mm, first, size in zip(_axes_mm(heat, xp), corner, window, strict=True):
         offsets_mm = axis_mm[:, None] - xp.arange(size, dtype="float32") - xp.array(first, dtype="float32")
         heat = xp.tensordot(heat, xp.maximum(1 - xp.abs(offsets_mm) / COARSE_MM, 0), [[0], [0]])
     is_neck = xp.arange(window[2], dtype="float32") < window[2] * constants.neck_share
     faintest = constants.faintest_heat * xp.max(heat) + 1e-9
-    return xp.where(is_neck, 1.0, xp.clip(2 * heat / faintest - 1, 0, 1))
+    ramp = xp.clip(2 * heat / faintest - 1, 0, 1)  # From 0 at half of `faintest` to 1 at all of it.
+    return xp.where(is_neck, 1.0, ramp)
 
 
 def _axes_mm(heat: Any, xp: Any) -> list[Any]:

@@ -103,7 +103,7 @@ class SelfTraining:
         self._write_masks(self._round(number) / "validation", out_of_fold)
         row = {
             "round": number,
-            "passed_gate": sum(u.passed for u in updates.values()) / sum(u.gated for u in updates.values()),
+            "passed_gate": sum(u.passed for u in updates.values()) / sum(u.tested for u in updates.values()),
             "changed_dice": fmean(dice(labels[head] > 0.5, updated[head] > 0.5) for head in labels),
             **self._validation_scores(self._round(number) / "validation"),
         }

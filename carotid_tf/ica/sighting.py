@@ -38,7 +38,8 @@ class Sighting:
     constants: IcaConstants
 
     @property
-    def sure_mm(self) -> float:
+    def score(self) -> float:
+        """The length of artery that it is sure of, weighted by its confidence."""
         return sum(artery.sure_mm * artery.confidence for artery in self.arteries)
 
     def image_at(self, points_mm: np.ndarray) -> np.ndarray:
@@ -60,7 +61,7 @@ class Sighting:
 def best_sighting(scan: Scan, finder: Finder) -> Sighting:
     """The look that shows the most artery: along any axes that the header suggests, or after posing."""
     heads = (resample(scan, grid) for grid in head_grids(scan.grid))
-    best = max((_look(head, head, np.eye(4), finder) for head in heads), key=lambda look: look.sure_mm)
+    best = max((_look(head, head, np.eye(4), finder) for head in heads), key=lambda look: look.score)
     if "pose" not in finder.networks:
         return best
     motion = standard_pose(
@@ -70,11 +71,11 @@ def best_sighting(scan: Scan, finder: Finder) -> Sighting:
         return best
     head = best.head.moved(motion)
     posed = _look(head, resample(head, POSED_GRID), np.linalg.inv(motion), finder)
-    return max(best, posed, key=lambda look: look.sure_mm)
+    return max(best, posed, key=lambda look: look.score)
 
 
 def _look(head: Scan, upright: Scan, to_scan: np.ndarray, finder: Finder) -> Sighting:
-    """`upright` is `head` at 1 mm in RAS order. The refiner reads `head`, which is less blurred."""
+    """`upright` is `head` along the axes of its world. The refiner reads `head`, to save an interpolation."""
     probabilities, corner = finder(upright.array)
     window = Scan(probabilities, upright.grid.block(corner, probabilities.shape).affine)
     return Sighting(head, window, track_pair(window, finder.constants), to_scan, finder.constants)

@@ -55,7 +55,7 @@ class SliceBatches:
             inside = head.window[:2]
             targets = np.where(head.known, label > 0.5, UNKNOWN_CLASS).astype(np.int8)[inside]
             labelled = np.flatnonzero((targets > 0).any(axis=(0, 1)))
-            self.images += list(axial_slices(head.columns, rgb)[labelled])
+            self.images += list(axial_slices(head.for_slices, rgb)[labelled])
             self.targets += list(targets.transpose(2, 0, 1)[labelled])
         self.areas = np.array([np.count_nonzero(target > 0) for target in self.targets])
         self.steps_per_pass = math.ceil(len(self._draws(0)) / count)

@@ -18,7 +18,7 @@ DISK = ndimage.generate_binary_structure(2, 1)[..., None]  # Of radius 1, within
 class Updated:
     labels: np.ndarray
     passed: int  # How many arteries, counted slice by slice, passed the gate.
-    gated: int
+    tested: int
 
 
 def update_mask(
@@ -29,17 +29,21 @@ def update_mask(
     erode: bool,
     iou: float,
 ) -> Updated:
-    """The paper's steps on a stack of axial slices. In the paper, `fallback` is the boxes."""
+    """The paper's four steps on a stack of axial slices. In the paper, `fallback` is the boxes.
+
+    Erode the prediction. Compare it with `fallback`, for each side in each slice. Keep it if their IoU is
+    over `iou`, which is the gate, or else fall back. Clip the result to the boxes.
+    """
     mask = probabilities > 0.5
     if erode:
         mask = ndimage.binary_erosion(mask, DISK)
-    passed = gated = 0
+    passed = tested = 0
     for label in SIDES.values():
         half = side == label
         passes = _slice_iou(mask & half, fallback & half) > iou
         mask = np.where(half & ~passes, fallback, mask)
-        passed, gated = passed + passes.sum(), gated + (fallback & half).any(axis=(0, 1)).sum()
-    return Updated(mask & (boxes > 0), int(passed), int(gated))
+        passed, tested = passed + passes.sum(), tested + (fallback & half).any(axis=(0, 1)).sum()
+    return Updated(mask & (boxes > 0), int(passed), int(tested))
 
 
 def update_labels(head: Head, probabilities: np.ndarray, erode: bool, iou: float) -> Updated:

@@ -52,7 +52,9 @@ def _find(scan: Scan, finder: Finder, companions: Mapping[str, Path]) -> Finding
         "Confidence": {side: round(one.confidence, 3) for side, one in arteries},
         "LengthCovered_mm": {side: round(one.tube.centerline.length_mm, 1) for side, one in arteries},
         "Doubtful": {
-            side: [each.as_json() for each in one.doubtful] for side, one in arteries if one.doubtful
+            side: [each.as_json() for each in one.doubtful_stretches]
+            for side, one in arteries
+            if one.doubtful_stretches
         },
         "Bridged": {side: [each.as_json() for each in one.bridges] for side, one in arteries if one.bridges},
     }

@@ -5,7 +5,7 @@ constant, give it the default with which stored models predict as before. To giv
 put it in the class's `for_new_runs`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
@@ -43,7 +43,7 @@ class Constants(Settings):
 
 
 class IcaConstants(Constants):
-    for_new_runs: ClassVar[Mapping[str, Any]] = {"headroom": 2.5, "highlight_slope": 0.6}
+    for_new_runs: ClassVar[Mapping[str, Any]] = {"headroom": 2.5, "highlight_slope": 0.6, "tallest_mm": 90}
 
     # Keeping bright blood apart from fat. With 2.5, the brightest tissue is exactly level 102 of 255.
     headroom: Annotated[float, Field(ge=1)] = 1.0  # White, as a multiple of the brightest tissue.
@@ -69,14 +69,18 @@ class IcaConstants(Constants):
     # What the refiner sees of it.
     section_pixels: PositiveInt = 24
     section_pixel_mm: PositiveFloat = 0.65
-    # Judging it. Lengths are shares of the window's height.
+    # Judging it. Lengths are shares of the window's height, up to `tallest_mm`.
+    tallest_mm: PositiveInt = 1000  # One long annotation must not raise what is asked of every other head.
     sure_in_a_pair: NonNegativeFloat = 0.3  # The length that the model must be sure of.
     sure_alone: NonNegativeFloat = 0.75
     short: NonNegativeFloat = 0.7  # A shorter artery is flagged.
-    doubtful_dice: Share = 0.76  # And so is one whose expected Dice is lower,
+    doubtful_dice: Share = 0.75  # And so is one whose expected Dice is lower,
     doubtful: Share = 0.85  # or, if the model has no assessor, whose mean probability is.
     doubtful_stretch_dice: Share = 0.7  # A stretch is named if an artery like it would score less.
     mask_level: Share = 0.42  # The threshold on the mean of the tube and the probabilities.
+
+    def usual_height_mm(self, window_shape: Sequence[int]) -> int:
+        return min(window_shape[2], self.tallest_mm)
 
 
 class WallConstants(Constants):

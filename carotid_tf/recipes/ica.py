@@ -124,12 +124,12 @@ class IcaRecipe(Recipe):
         values["locator"]["widths"] = source.locator.widths
         if self.student and source.student:
             values["student"]["widths"] = source.student.widths
-            values["pose"] = source.pose and source.pose.model_dump()
-            if source.refiner:
-                # It has only a site's calibres left to learn.
-                epochs = max(self.student.training.epochs // REFINER_TUNING_SHORTER, 1)
-                brief = source.refiner.model_dump() | {
-                    "training": values["student"]["training"] | {"epochs": epochs}
-                }
-                values["refiner"] = (values["refiner"] or brief) | {"widths": source.refiner.widths}
+        if source.pose and (self.pose or self.student):
+            values["pose"] = source.pose.model_dump()
+        if source.refiner and self.refiner:
+            values["refiner"]["widths"] = source.refiner.widths
+        elif source.refiner and self.student:
+            epochs = max(self.student.training.epochs // REFINER_TUNING_SHORTER, 1)
+            values["refiner"] = source.refiner.model_dump()
+            values["refiner"]["training"] = self.student.training.model_dump() | {"epochs": epochs}
         return self.from_values(values, "adopted with --from")

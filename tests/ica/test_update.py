@@ -23,7 +23,7 @@ def updated(mask, erode=False):
 def test_each_artery_passes_the_gate_or_falls_back_to_its_box():
     result = updated(filled(np.s_[2:6, 2:7], np.s_[12:15, 2:8]))  # IoU 20/36, and exactly one half.
     np.testing.assert_array_equal(result.labels, filled(np.s_[2:6, 2:7], np.s_[12:18, 2:8]))
-    assert (result.passed, result.gated) == (1, 2)
+    assert (result.passed, result.tested) == (1, 2)
 
 
 def test_what_passes_is_cut_to_the_box():
