@@ -1,7 +1,9 @@
+import json
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from carotid_tf import segment, segment_scan
 from carotid_tf.imaging.read import read_labels, read_scan
@@ -22,14 +24,24 @@ def assert_same(path, local_mask):
         assert 2 * np.sum(found & local) > 0.99 * (found.sum() + local.sum())
 
 
+def assert_same_figures(folder, head):
+    found, local = (
+        json.loads((each / "head_dseg.json").read_bytes()) for each in (folder, head.parent / "local")
+    )
+    assert found["ExpectedDice"] == pytest.approx(local["ExpectedDice"], abs=0.011)  # It is rounded to 0.01.
+    assert min(found["ExpectedDice"].values()) > 0.5
+
+
 def test_an_export_gives_the_runs_mask(invoke, bundled_export, head, local_mask, tmp_path):
     assert invoke("segment", head, "-o", tmp_path, "--model", bundled_export.parent).exit_code == 0
+    assert_same_figures(tmp_path, head)
     assert_same(tmp_path / "head_dseg.nii.gz", local_mask)
 
 
 def test_rest_gives_it_without_tensorflow(bundled_urls, head, local_mask, tmp_path):
     words = ["segment", head, "-o", tmp_path, "--server", bundled_urls[0]]
     subprocess.run([sys.executable, "-c", WITHOUT_TENSORFLOW, *words], cwd=tmp_path, check=True)
+    assert_same_figures(tmp_path, head)
     assert_same(tmp_path / "head_dseg.nii.gz", local_mask)
 
 
