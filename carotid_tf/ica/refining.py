@@ -14,11 +14,13 @@ from carotid_tf.vessel.recentre import STEP_MM
 from carotid_tf.vessel.sections import square_offsets_mm
 from carotid_tf.vessel.tube import Tube
 
-PASSES = 2  # The second sees sections that are centred, and square to the artery.
+PASSES = 3  # Each sees sections that are better centred, squarer to the artery, and nearer to its scale.
 SHIFT_SMOOTHING_MM = 1.5
 EMPTY_SECTION_MASS = 1.0  # In pixels. Where the refiner sees no lumen, the line stays where it is.
 # A hesitant network spreads faint probability far outside the lumen, which must not count as area.
 EDGE_SHARPENING = 1.5
+USUAL_RADIUS_MM = 2.2  # The mean of the traced arteries.
+ZOOMS = (0.7, 1.4)  # Beyond these, the tissue round the lumen would look unlike any in training.
 BETWEEN_ENDS = np.s_[PAST_ENDS_MM:-PAST_ENDS_MM]
 
 Network = Callable[[np.ndarray], np.ndarray]
@@ -37,7 +39,9 @@ def refine(tubes: Mapping[str, Tube], sighting: Sighting, refiner: Network) -> d
     """Each side's tube, moved and resized to the lumen that the refiner sees."""
     for _ in range(PASSES):
         lines = {side: tube.centerline.resampled(STEP_MM) for side, tube in tubes.items()}
-        pixels_mm = {side: _pixels_mm(side, line, sighting) for side, line in lines.items()}
+        pixels_mm = {
+            side: _pixels_mm(side, line, _zoom(tubes[side]), sighting) for side, line in lines.items()
+        }
         predicted = _in_one_batch(refiner, [sighting.image_at(pixels) for pixels in pixels_mm.values()])
         refined = {
             side: _redrawn(lines[side], pixels_mm[side][BETWEEN_ENDS], probabilities[BETWEEN_ENDS], sighting)
@@ -47,11 +51,19 @@ def refine(tubes: Mapping[str, Tube], sighting: Sighting, refiner: Network) -> d
     return refined
 
 
-def _pixels_mm(side: str, line: Centerline, sighting: Sighting) -> np.ndarray:
+def _zoom(tube: Tube) -> float:
+    """How much larger the pixels must be for this artery to look as wide as a usual one.
+
+    A network's answers lean towards the usual calibre. At this scale, that pull is no longer a bias.
+    """
+    return float(np.clip(np.median(tube.radius_mm) / USUAL_RADIUS_MM, *ZOOMS))
+
+
+def _pixels_mm(side: str, line: Centerline, zoom: float, sighting: Sighting) -> np.ndarray:
     """Where each pixel of each cross-section lies. A right artery is mirrored, as in training."""
     offsets_mm = square_offsets_mm(sighting.constants.section_pixels, sighting.constants.section_pixel_mm)
     mirror, rightwards = [-1 if side == "right" else 1, 1], sighting.window.affine[:3, 0]
-    return with_run_outs(line).cross_sections_mm(offsets_mm * mirror, rightwards)
+    return with_run_outs(line).cross_sections_mm(offsets_mm * mirror * zoom, rightwards)
 
 
 def _in_one_batch(refiner: Network, stacks: list[np.ndarray]) -> list[np.ndarray]:
@@ -77,7 +89,7 @@ def _redrawn(
         )
     )
     inside = np.clip(0.5 + EDGE_SHARPENING * (probabilities - 0.5), 0, 1)
-    area_mm2 = inside.sum(axis=(1, 2)) * sighting.constants.section_pixel_mm**2
+    area_mm2 = inside.sum(axis=(1, 2)) * np.square(pixels_mm[0, 1, 0] - pixels_mm[0, 0, 0]).sum()
     radius_mm = smooth_radius_mm(
         area_mm2 * STEP_MM, np.full(len(inside), STEP_MM), probabilities.max(axis=(1, 2))
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from carotid_tf.engine.model import Model
 from carotid_tf.ica.pair import TrackedArtery, track_pair
-from carotid_tf.ica.posing import POSED_GRID, standard_pose
+from carotid_tf.ica.posing import POSED_GRID, read_pose
 from carotid_tf.ica.search import tissue_gain
 from carotid_tf.imaging.intensity import compress_highlights, eight_bits, grey_range
 from carotid_tf.imaging.poses import head_grids
@@ -64,13 +64,11 @@ def best_sighting(scan: Scan, finder: Finder) -> Sighting:
     best = max((_look(head, head, np.eye(4), finder) for head in heads), key=lambda look: look.score)
     if "pose" not in finder.networks:
         return best
-    motion = standard_pose(
-        best.head, best.window.grid.centre_mm, partial(finder.predict, "pose"), best.constants
-    )
-    if motion is None:
+    pose = read_pose(best.head, best.window.grid.centre_mm, partial(finder.predict, "pose"), best.constants)
+    if pose.is_usual and best.arteries:
         return best
-    head = best.head.moved(motion)
-    posed = _look(head, resample(head, POSED_GRID), np.linalg.inv(motion), finder)
+    head = best.head.moved(pose.to_standard)
+    posed = _look(head, resample(head, POSED_GRID), np.linalg.inv(pose.to_standard), finder)
     return max(best, posed, key=lambda look: look.score)
 
 

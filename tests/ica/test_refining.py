@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from carotid_tf.ica.doubt import SIGNS
 from carotid_tf.ica.left_out import fit_assessor
 from carotid_tf.ica.pose_patches import PosePatches
-from carotid_tf.ica.posing import standard_pose
+from carotid_tf.ica.posing import read_pose
 from carotid_tf.ica.refining import refine
 from carotid_tf.ica.sighting import Sighting
 from carotid_tf.imaging.volume import Grid, Scan
@@ -48,22 +48,20 @@ def test_the_pose_that_a_patch_is_labelled_with_undoes_it():
     head = SimpleNamespace(coarse=Scan(image, coarse.affine), grid=GRID)
     plain = Pose(augmentation=Augmentation(elastic_voxels=0, contrast=0, blur_voxels=0, noise=0))
     draw, rng, errors_mm = PosePatches([head], plain, IcaConstants()), np.random.default_rng(0), []
-    anywhere = IcaConstants(usual_turn_deg=0)
     for patch, label in (draw(rng) for _ in range(60)):
         seen_mm = 4 * (np.array(ndimage.center_of_mass(patch**4)) - 15.5)
-        motion = standard_pose(
-            Scan(np.ones(GRID.shape), GRID.affine), np.zeros(3), lambda _, known=label: known, anywhere
-        )
+        motion = read_pose(
+            Scan(np.ones(GRID.shape), GRID.affine), np.zeros(3), lambda _, known=label: known, IcaConstants()
+        ).to_standard
         errors_mm.append(motion[:3, :3] @ seen_mm - spot_mm)
     assert np.sqrt(np.mean(np.square(errors_mm))) < 7  # The patch's middle is off by 6 mm on each axis.
 
 
 def test_a_head_in_the_usual_pose_is_left_alone():
     slight = np.array([*Rotation.from_euler("x", 10, degrees=True).as_rotvec(), np.log(0.95)])
-    assert (
-        standard_pose(Scan(np.ones(GRID.shape), GRID.affine), np.zeros(3), lambda _: slight, IcaConstants())
-        is None
-    )
+    assert read_pose(
+        Scan(np.ones(GRID.shape), GRID.affine), np.zeros(3), lambda _: slight, IcaConstants()
+    ).is_usual
 
 
 def test_the_assessor_finds_the_sign_that_tells_despite_outliers():
