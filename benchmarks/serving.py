@@ -20,13 +20,13 @@ from typing import NamedTuple
 
 import psutil
 
-from carotid_tf.measure.mask_files import read_carotids
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.measure.overlap import dice
 
 COMMAND = str(Path(sys.executable).with_name("carotid-tf"))
 LOOPBACK = Path(__file__).parents[1] / "tests" / "serving" / "loopback.py"
 ROUTES = ("local", "export", "rest", "grpc")
-MASKS = "*_dseg.nii.gz"
+MASK_FILES = "*_dseg.nii.gz"
 SCANS_A_ROW = 100
 
 
@@ -44,7 +44,7 @@ def watch(command: Sequence[str | Path], out: Path, server: psutil.Process | Non
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process, suppress(psutil.NoSuchProcess):
         peak_mb = 0.0
         while process.poll() is None:
-            masks, peak_mb = len(list(out.glob(MASKS))), max(peak_mb, process.memory_info().rss / 1e6)
+            masks, peak_mb = len(list(out.glob(MASK_FILES))), max(peak_mb, process.memory_info().rss / 1e6)
             if masks > (samples[-1].masks if samples else 0):
                 samples.append(Sample(masks, cpu_s(process), cpu_s(server) if server else 0, peak_mb))
                 peak_mb = 0
@@ -71,8 +71,8 @@ def print_costs(route: str, samples: list[Sample]) -> None:
 
 def print_agreement(out: Path, local: Path) -> None:
     scores = []
-    for file in local.glob(MASKS):
-        ours, theirs = read_carotids(out / file.name).array, read_carotids(file).array
+    for file in local.glob(MASK_FILES):
+        ours, theirs = MASKS.read(out / file.name).array, MASKS.read(file).array
         scores += [dice(ours == side, theirs == side) for side in (1, 2) if side in ours or side in theirs]
     print(f"  lowest Dice against local over {len(scores)} arteries: {min(scores):.4f}")
 

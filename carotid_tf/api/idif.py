@@ -10,9 +10,9 @@ from carotid_tf.api.segmentation import file_of, sidecar_of
 from carotid_tf.engine.scoped import scoped_settings
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import drafts_in, writing
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.ica.workflow import WORKFLOW
 from carotid_tf.imaging.read import ImageSource, as_scan, source_name
-from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.regions import labelled_points_mm
 from carotid_tf.outputs.ledger import Ledger, open_ledger
 from carotid_tf.outputs.sidecars import read_sidecar
@@ -95,7 +95,7 @@ def derive(
     with problems.gather():
         head = as_scan(t1)
     with problems.gather():
-        given = None if mask is None else read_carotids(mask)
+        given = None if mask is None else MASKS.read(mask)
     problems.raise_any()
 
     with naming(source_name(t1 if mask is None else mask)):

@@ -6,11 +6,11 @@ from pathlib import Path
 from carotid_tf.api.idif_inputs import arteries_of
 from carotid_tf.errors import CarotidError, Problems, naming
 from carotid_tf.files import write_json
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.imaging.bids import DESCRIPTION
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.volume import LabelMap, Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.outputs.derivative import BIDS_VERSION
 from carotid_tf.outputs.ledger import publishing
 from carotid_tf.pet.lumen import as_fwhm
@@ -62,7 +62,7 @@ def phantom_pet(
             raise CarotidError(f"{mask}: a mask needs the T1 that it was made from")
         head = read_scan(Path(t1)) if t1 else None
     with problems.gather():
-        arteries = read_carotids(Path(mask)) if mask else None
+        arteries = MASKS.read(Path(mask)) if mask else None
     problems.raise_any()
     if head is None:
         synthetic = simulate_head(seed)

@@ -42,14 +42,14 @@ class Artery:
 
 
 @dataclass(frozen=True)
-class Segmentation:
+class Carotids:
     mask: LabelMap
     arteries: dict[str, Artery]
     flags: list[str]
     window: Scan  # The first stage's probabilities, where it looked.
 
 
-def find_carotids(scan: Scan, finder: Finder) -> Segmentation:
+def find_carotids(scan: Scan, finder: Finder) -> Carotids:
     """Find an artery on each side, refine and judge it, and draw it on the scan's own grid."""
     sighting = best_sighting(scan, finder)
     tracked = by_side(sighting.arteries, sighting.window, finder.constants)
@@ -64,7 +64,7 @@ def find_carotids(scan: Scan, finder: Finder) -> Segmentation:
     window = sighting.window.moved(sighting.to_scan)
     lumen = inside_tube if refined else partial(blended_with, window, finder.constants.mask_level)
     mask = draw({side: artery.tube for side, artery in arteries.items()}, scan, lumen)
-    return Segmentation(mask, arteries, flags, window)
+    return Carotids(mask, arteries, flags, window)
 
 
 def _judged(

@@ -9,10 +9,10 @@ import numpy as np
 from carotid_tf.annotations.boxes import read_boxes
 from carotid_tf.annotations.cohort import Case
 from carotid_tf.errors import CarotidError, Problems, naming
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.imaging.volume import Grid, LabelMap, Scan
-from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.regions import bounding_region, labelled_points_mm
 from carotid_tf.progress import say
 from carotid_tf.recipes.ica import IcaRecipe
@@ -49,7 +49,7 @@ def check_cases(cases: Sequence[Case], problems: Problems) -> list[Grid]:
                 raise CarotidError(f"{path}: does not exist")
         with problems.gather(case.name):
             if "reference" in case.files:
-                read_carotids(case.files["reference"])
+                MASKS.read(case.files["reference"])
     return regions
 
 
@@ -68,7 +68,7 @@ def read_annotation(case: Case, scan: Scan) -> tuple[LabelMap, LabelMap | None]:
     path = _annotation_path(case)
     if "boxes" in case.files:
         return read_boxes(path, scan), None
-    mask = resample(read_carotids(path), scan.grid)
+    mask = resample(MASKS.read(path), scan.grid)
     unscored = mask.array == NOT_SCORED
     arteries = mask.with_array(mask.array * ~unscored)
     with naming(path):

@@ -12,12 +12,12 @@ from carotid_tf.engine.weights import Weights
 from carotid_tf.errors import CarotidError
 from carotid_tf.ica.arteries import find_carotids
 from carotid_tf.ica.doubt import SIGNS
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.ica.sighting import Finder
 from carotid_tf.imaging.artefacts import ARTEFACTS
 from carotid_tf.imaging.read import read_scan
 from carotid_tf.imaging.volume import Scan
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import score_carotids
 from carotid_tf.vessel.sides import SIDES
 
@@ -40,7 +40,7 @@ def spoilt_versions(scan: Scan, rng: np.random.Generator) -> Iterator[tuple[str,
 
 def score_left_out(case: Case, member: Finder, rng: np.random.Generator, masks: Path) -> list[Row]:
     """A row for each artery found in each version of a head. The clean head's mask goes into `masks`."""
-    truth, rows = read_carotids(case.files["mask"]), []
+    truth, rows = MASKS.read(case.files["mask"]), []
     for artefact, scan in spoilt_versions(read_scan(case.files["image"]), rng):
         try:
             found = find_carotids(scan, member)

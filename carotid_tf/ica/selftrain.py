@@ -18,9 +18,9 @@ from carotid_tf.files import write_json, write_table
 from carotid_tf.ica.final_networks import FinalNetworks
 from carotid_tf.ica.fits import fold_fit, predict_head
 from carotid_tf.ica.heads import Head, prepare_head
+from carotid_tf.ica.masks import MASKS
 from carotid_tf.ica.update import update_labels
 from carotid_tf.imaging.write import write_volume
-from carotid_tf.measure.mask_files import read_carotids
 from carotid_tf.measure.overlap import dice, score_carotids
 from carotid_tf.progress import Meter, say
 from carotid_tf.recipes.constants import IcaConstants
@@ -114,9 +114,7 @@ class SelfTraining:
 
     def _validation_scores(self, folder: Path) -> Row:
         scores = [
-            score_carotids(read_carotids(folder / f"{case.name}_dseg.nii.gz"), read_carotids(reference))[
-                "overall"
-            ]
+            score_carotids(MASKS.read(folder / f"{case.name}_dseg.nii.gz"), MASKS.read(reference))["overall"]
             for case in self.cases
             if (reference := case.files.get("reference")) and (folder / f"{case.name}_dseg.nii.gz").exists()
         ]

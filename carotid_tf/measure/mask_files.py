@@ -10,7 +10,6 @@ from carotid_tf.imaging.read import ImageSource, as_labels, source_name
 from carotid_tf.imaging.volume import LabelMap
 from carotid_tf.measure.overlap import Scores
 from carotid_tf.outputs.sidecars import read_sidecar
-from carotid_tf.vessel.sides import NOT_SCORED, SIDES
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,3 @@ class MaskKind:
         if self.score is None:
             raise TypeError(f"{self.workflow} masks are not scored against masks")
         return self.score(mask, reference)
-
-
-def read_carotids(source: ImageSource) -> LabelMap:
-    """What `ica.masks.MASKS.read` gives."""
-    return MaskKind("ica", SIDES, NOT_SCORED).read(source)
