@@ -18,7 +18,7 @@ from carotid_tf.engine.run import Run
 from carotid_tf.engine.runtime import own_process, start_keras
 from carotid_tf.files import read_own_table
 from carotid_tf.ica.arteries import find_carotids
-from carotid_tf.ica.doubt import SIGNS
+from carotid_tf.ica.doubt import SIGNS, is_doubtful
 from carotid_tf.ica.left_out import CLEAN, fit_assessor
 from carotid_tf.ica.members import model_files
 from carotid_tf.ica.sighting import Finder
@@ -62,9 +62,8 @@ def main(data: Path, run: Path, masks: Path | None) -> None:
         own = [row for name, row in rows.items() if name.startswith("ds011") == is_in]
         means = {figure: fmean(row[figure] for row in own) for figure in own[0]}
         print(f"{group:16}", shown(means), f"worst {min(row['dice'] for row in own):.3f}")
-    print_doubt(
-        read_own_table(run / "left_out.csv"), opened.manifest["folds"], opened.constants(IcaConstants)
-    )
+    for groups in ([[name] for name in rows], opened.manifest["folds"]):
+        print_doubt(read_own_table(run / "left_out.csv"), groups, opened.constants(IcaConstants))
 
 
 def shown(figures: dict[str, float]) -> str:
@@ -136,20 +135,20 @@ def dice_when_moved(scan: Scan, reference: LabelMap, motion: np.ndarray, member:
     return dice(mask & scored, (reference.array > 0) & scored)
 
 
-def print_doubt(rows: list[dict[str, str]], folds: list[list[str]], constants: IcaConstants) -> None:
-    """Each split's arteries are rated by an assessor that is fitted on the other two splits."""
+def print_doubt(rows: list[dict[str, str]], groups: Sequence[Sequence[str]], constants: IcaConstants) -> None:
+    """Each group of heads is rated by an assessor that is fitted on the other heads."""
     true, expected = np.array([row["dice"] for row in rows], float), np.zeros(len(rows))
     signs = np.array([[row[name] for name in SIGNS] for row in rows], float)
-    for held_out in folds:
+    for held_out in groups:
         weights = fit_assessor([row for row in rows if row["head"] not in held_out])
         own = np.isin([row["head"] for row in rows], held_out)
         expected[own] = special.expit(signs[own] @ weights["head/kernel"] + weights["head/bias"])[:, 0]
+    flagged = np.array([is_doubtful(*pair, constants) for pair in zip(expected, signs, strict=True)])
     is_clean = np.array([row["artefact"] == CLEAN for row in rows])
     for title, chosen in {"clean and spoilt": np.ones(len(rows), bool), "clean": is_clean}.items():
-        flagged, actual = expected[chosen] < constants.doubtful_dice, true[chosen]
-        bad, good = flagged[actual < BAD_DICE], flagged[actual > GOOD_DICE]
+        bad, good = flagged[chosen & (true < BAD_DICE)], flagged[chosen & (true > GOOD_DICE)]
         print(
-            f"ExpectedDice on {len(actual)} arteries, {title}:",
+            f"ExpectedDice in {len(groups)} groups, on {chosen.sum()} arteries, {title}:",
             f"off by {np.abs(expected - true)[chosen].mean():.3f};",
             f"flags {bad.sum()} of {len(bad)} under {BAD_DICE}",
             f"and {good.sum()} of {len(good)} over {GOOD_DICE}",

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from carotid_tf.ica.bridges import find_bridges
-from carotid_tf.ica.doubt import Doubt, assess, signs_of_doubt
+from carotid_tf.ica.doubt import assess, is_doubtful, signs_of_doubt
 from carotid_tf.ica.drawing import blended_with, draw, inside_tube
 from carotid_tf.ica.pair import TrackedArtery, by_side
 from carotid_tf.ica.refining import Refined, refine
@@ -74,15 +74,13 @@ def _judged(
     constants, window = finder.constants, sighting.window
     tube = (refined or first).tube.moved(sighting.to_scan)
     signs = signs_of_doubt(refined, window) if refined else None
-    doubt: Doubt | None = None
+    doubt, doubtful = None, first.confidence < constants.doubtful
     if signs is not None and "assessor" in finder.networks:
         doubt = assess(signs, partial(finder.predict, "assessor"))
+        doubtful = is_doubtful(doubt.expected_dice, signs.mean(axis=0), constants)
     bridges = find_bridges(tube, window.moved(sighting.to_scan), scan)
-    trust, least = (
-        (doubt.expected_dice, constants.doubtful_dice) if doubt else (first.confidence, constants.doubtful)
-    )
     raised = {
-        "doubtful": trust < least,
+        "doubtful": doubtful,
         "short": first.length_mm < constants.short * constants.usual_height_mm(window.grid.shape),
         "bridged": bridges,
     }

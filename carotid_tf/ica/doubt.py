@@ -9,6 +9,7 @@ from scipy import ndimage
 from carotid_tf.ica.refining import Refined
 from carotid_tf.imaging.resample import values_at
 from carotid_tf.imaging.volume import Scan
+from carotid_tf.recipes.constants import IcaConstants
 from carotid_tf.vessel.recentre import STEP_MM
 from carotid_tf.vessel.tube import Tube
 
@@ -42,6 +43,13 @@ def assess(signs: np.ndarray, assessor: Callable[[np.ndarray], np.ndarray]) -> D
     local = ndimage.gaussian_filter1d(signs, LOCAL_SMOOTHING_MM / STEP_MM, axis=0)
     whole, *along = assessor(np.vstack([signs.mean(axis=0), local]))[:, 0].tolist()
     return Doubt(whole, np.array(along))
+
+
+def is_doubtful(expected_dice: float, mean_signs: np.ndarray, constants: IcaConstants) -> bool:
+    """A strong rival makes a mask either right or wholly wrong, which no expected Dice can express."""
+    return (
+        expected_dice < constants.doubtful_dice or mean_signs[SIGNS.index("rival")] > constants.doubtful_rival
+    )
 
 
 def _soft_dice(sections: np.ndarray, others: np.ndarray) -> np.ndarray:

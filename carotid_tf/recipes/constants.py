@@ -74,8 +74,9 @@ class IcaConstants(Constants):
     sure_in_a_pair: NonNegativeFloat = 0.3  # The length that the model must be sure of.
     sure_alone: NonNegativeFloat = 0.75
     short: NonNegativeFloat = 0.7  # A shorter artery is flagged.
-    doubtful_dice: Share = 0.75  # And so is one whose expected Dice is lower,
-    doubtful: Share = 0.85  # or, if the model has no assessor, whose mean probability is.
+    doubtful_dice: Share = 0.75  # And so is one whose expected Dice is lower.
+    doubtful_rival: Share = 0.45  # With a stronger look-alike, the track follows that about half of the time.
+    doubtful: Share = 0.85  # A model with no assessor flags a lower mean probability instead.
     doubtful_stretch_dice: Share = 0.7  # A stretch is named if an artery like it would score less.
     mask_level: Share = 0.42  # The threshold on the mean of the tube and the probabilities.
 
