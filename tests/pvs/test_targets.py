@@ -112,9 +112,9 @@ def test_a_cluster_counts_once_in_the_region_that_holds_most_of_it():
 def test_recipes():
     paper, fast = PvsRecipe.load("paper"), PvsRecipe.load("fast")
     assert paper.sc_gan and paper.patch == paper.multiple == 128
-    adopted = fast.with_network_of(paper)
+    adopted = fast.with_networks_of(paper)
     assert (adopted.widths, adopted.patch, adopted.training) == (paper.widths, 128, fast.training)
-    assert paper.with_network_of(fast).sc_gan is None
+    assert paper.with_networks_of(fast).sc_gan is None
     for override, message in (("patch=15", "multiple of 2"), ("training.patience=3", "needs validation")):
         with pytest.raises(CarotidError, match=message):
             PvsRecipe.load("default", [override])

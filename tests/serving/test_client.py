@@ -57,7 +57,7 @@ def failure(scan, url):
     out = scan.parent / "out"
     result = CliRunner().invoke(main, ["segment", str(scan), "-o", str(out), "--server", url])
     assert (result.exit_code, type(result.exception), result.stdout) == (1, SystemExit, "")
-    assert not list(out.rglob("*"))
+    assert not list(out.glob("[!.]*"))  # The failure itself is noted in a hidden folder.
     assert f"server {url}: " in result.stderr
     return result.stderr
 
