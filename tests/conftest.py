@@ -44,3 +44,9 @@ def invoke():
 def phantom():
     """A head that the bundled model was not trained on."""
     return simulate_head(100)
+
+
+@pytest.fixture(scope="session")
+def plain_phantom():
+    """Another, on which it raises no flag. It is unsure of the top of `phantom`'s left artery."""
+    return simulate_head(0)

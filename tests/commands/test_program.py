@@ -41,10 +41,10 @@ print({"tensorflow", "keras"} & set(sys.modules))
     assert output.splitlines() == ["[0, 1, 1, 1, 1, 1, 1, 2]", "set()"]
 
 
-def test_segment_on_one_thread_prints_only_its_result(phantom, tmp_path):
+def test_segment_on_one_thread_prints_only_its_result(plain_phantom, tmp_path):
     from carotid_tf.imaging.write import write_volume
 
-    write_volume(phantom.scan, tmp_path / "T1.nii")
+    write_volume(plain_phantom.scan, tmp_path / "T1.nii")
     command = [PROGRAM, "segment", "T1.nii", "-o", "out", "--threads", "1"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert (result.stdout, result.stderr) == ("out/T1_dseg.nii.gz\n", "")

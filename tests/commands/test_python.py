@@ -29,16 +29,16 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def result(phantom):
+def result(plain_phantom):
     """Of a nibabel image whose qform disagrees with its sform."""
-    image = nibabel.Nifti1Image(phantom.scan.array, phantom.scan.affine)
-    image.set_qform(phantom.scan.affine + 5 * np.eye(4, k=3), 1, update_affine=False)
+    image = nibabel.Nifti1Image(plain_phantom.scan.array, plain_phantom.scan.affine)
+    image.set_qform(plain_phantom.scan.affine + 5 * np.eye(4, k=3), 1, update_affine=False)
     return segment_scan(image)
 
 
-def test_the_manuals_page_runs_and_its_first_example_has_ten_lines_at_most(phantom, capsys):
-    write_volume(phantom.scan, Path("T1w.nii.gz"))
-    write_volume(phantom.truth, Path("reference.nii.gz"))
+def test_the_manuals_page_runs_and_its_first_example_has_ten_lines_at_most(plain_phantom, capsys):
+    write_volume(plain_phantom.scan, Path("T1w.nii.gz"))
+    write_volume(plain_phantom.truth, Path("reference.nii.gz"))
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL)
     exec("\n".join(examples), {})
     flags, left, right, dice = map(str.split, capsys.readouterr().out.splitlines())

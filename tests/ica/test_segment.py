@@ -131,7 +131,8 @@ def test_a_header_pitched_past_45_degrees_gives_the_same_mask(phantom, mask, pit
     assert agreement(LabelMap(result.array, mask.affine), mask) > 0.98
 
 
-def test_a_stretch_that_the_image_lacks_is_flagged_with_its_place(phantom, tmp_path):
+def test_a_stretch_that_the_image_lacks_is_flagged_with_its_place(plain_phantom, tmp_path):
+    phantom = plain_phantom
     heights_mm = phantom.scan.grid.points_mm[..., 2]
     gone = ndimage.binary_dilation(phantom.truth.array == 1, iterations=4) & (np.abs(heights_mm + 21) < 5)
     image = nibabel.Nifti1Image(np.where(gone, 80, phantom.scan.array), phantom.scan.affine)

@@ -12,8 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from carotid_tf import phantom_head, segment, selftrain
-from carotid_tf.api import models
-from carotid_tf.engine import workers
+from carotid_tf.engine import model, workers
 from carotid_tf.engine.arrays import load_arrays
 from carotid_tf.engine.workers import workers_at
 from carotid_tf.errors import CarotidError
@@ -119,7 +118,7 @@ def test_segment_gives_the_same_masks_although_a_worker_is_killed(cluster, head,
     for mask in batch.masks.values():
         np.testing.assert_array_equal(read_labels(mask).array, local_mask)
     with Client(cluster, set_as_default=False) as client:
-        assert max(client.run(lambda: models._load.cache_info().misses).values()) == 1
+        assert max(client.run(lambda: model._load.cache_info().misses).values()) == 1
 
 
 def test_selftrain_gives_the_same_model_although_a_worker_is_killed(cluster, tmp_path):
