@@ -8,7 +8,7 @@ demo: .venv/runs
 	$(BIN)/carotid-tf demo
 
 test: .venv/checks
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
 lint: .venv/checks
 	$(BIN)/ruff check .

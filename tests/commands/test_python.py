@@ -66,10 +66,12 @@ def test_the_result_is_what_the_command_writes_and_carries_its_flags(result):
     assert measure_masks(from_path) == measure_masks(written)
 
 
-def test_a_scan_in_memory_is_cleaned_and_left_as_it_was(phantom, result):
-    voxels = phantom.scan.array.astype(float)
+def test_a_scan_in_memory_is_cleaned_and_left_as_it_was(plain_phantom, result):
+    voxels = plain_phantom.scan.array.astype(float)
     voxels[:3, :3] = np.nan
-    assert evaluate(segment_scan(Scan(voxels, phantom.scan.affine)), result).mean["overall"]["dice"] > 0.98
+    assert (
+        evaluate(segment_scan(Scan(voxels, plain_phantom.scan.affine)), result).mean["overall"]["dice"] > 0.98
+    )
     assert np.isnan(voxels[0, 0, 0])
     with pytest.raises(CarotidError, match="an array needs its affine"):
         segment_scan(voxels)
@@ -89,12 +91,12 @@ def test_save_replaces_only_its_own_files(result):
         result.save("mask.nrrd")
 
 
-def test_masks_in_memory_are_measured_and_scored_as_their_files_are(phantom, result):
-    rows = measure_masks([result, phantom.truth])
-    scores = evaluate(result, phantom.truth)
+def test_masks_in_memory_are_measured_and_scored_as_their_files_are(plain_phantom, result):
+    rows = measure_masks([result, plain_phantom.truth])
+    scores = evaluate(result, plain_phantom.truth)
     assert not list(Path().iterdir())
     assert [row["name"] for row in rows] == ["mask", "mask", "mask_2", "mask_2"]
-    write_volume(phantom.truth, truth := Path("mask_2.nii"))
+    write_volume(plain_phantom.truth, truth := Path("mask_2.nii"))
     assert measure_masks(truth, "out") == rows[2:]
     assert evaluate(result.save("mask.nii"), truth) == scores
     with pytest.raises(CarotidError, match="in memory: holds label 8"):
