@@ -42,6 +42,13 @@ class Sighting:
         """The length of artery that it is sure of, weighted by its confidence."""
         return sum(artery.sure_mm * artery.confidence for artery in self.arteries)
 
+    @property
+    def shows_a_clear_pair(self) -> bool:
+        least_mm = self.constants.sure_in_a_posed_pair * self.constants.usual_height_mm(
+            self.window.grid.shape
+        )
+        return [artery.sure_mm >= least_mm for artery in self.arteries] == [True, True]
+
     def image_at(self, points_mm: np.ndarray) -> np.ndarray:
         """The head's intensities at world points, on the scale that the student sees."""
         black, white, gain = self._scale
@@ -69,6 +76,9 @@ def best_sighting(scan: Scan, finder: Finder) -> Sighting:
         return best
     head = best.head.moved(pose.to_standard)
     posed = _look(head, resample(head, POSED_GRID), np.linalg.inv(pose.to_standard), finder)
+    # Half a head is misread as a turned one, and in that pose a look-alike can pass for its missing artery.
+    if len(best.arteries) == 1 and not posed.shows_a_clear_pair:
+        return best
     return max(best, posed, key=lambda look: look.score)
 
 

@@ -72,6 +72,7 @@ class IcaConstants(Constants):
     # Judging it. Lengths are shares of the window's height, up to `tallest_mm`.
     tallest_mm: PositiveInt = 1000  # One long annotation must not raise what is asked of every other head.
     sure_in_a_pair: NonNegativeFloat = 0.3  # The length that the model must be sure of.
+    sure_in_a_posed_pair: NonNegativeFloat = 0.5  # If the head showed only one artery before it was posed.
     sure_alone: NonNegativeFloat = 0.75
     short: NonNegativeFloat = 0.7  # A shorter artery is flagged.
     doubtful_dice: Share = 0.75  # And so is one whose expected Dice is lower.

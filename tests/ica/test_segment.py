@@ -14,8 +14,10 @@ from scipy import ndimage
 
 from carotid_tf import CarotidError, LabelMap, Scan, evaluate, read_scan, segment, segment_scan
 from carotid_tf.annotations.boxes import read_boxes
-from carotid_tf.imaging.resample import resample
+from carotid_tf.imaging.read import read_labels
+from carotid_tf.imaging.resample import canonical_grid, resample
 from carotid_tf.measure.overlap import score_carotids
+from carotid_tf.measure.regions import labelled_points_mm
 
 
 def agreement(mask, other):
@@ -114,14 +116,23 @@ def test_one_absent_artery_is_a_finding(phantom, tmp_path, side, label):
     assert set(np.unique(result.dataobj)) == {0, 3 - label}
 
 
-@pytest.mark.parametrize(
-    ("half", "label", "flag"), [(np.s_[:84], 1, "right_absent"), (np.s_[68:], 2, "left_absent")]
-)
-def test_half_a_head_keeps_its_side(phantom, tmp_path, half, label, flag):
-    image = nibabel.Nifti1Image(phantom.scan.array, phantom.scan.affine)
-    result, sidecar = segment_image(image.slicer[half], tmp_path)
+@pytest.mark.parametrize(("mirror", "label", "flag"), [(-1, 1, "right_absent"), (1, 2, "left_absent")])
+def test_half_a_head_keeps_its_side(phantom, tmp_path, mirror, label, flag):
+    image = nibabel.Nifti1Image(phantom.scan.array[68:][::mirror], phantom.scan.affine)
+    result, sidecar = segment_image(image, tmp_path)
     assert set(np.unique(result.dataobj)) == {0, label}
     assert flag in sidecar["Flags"]
+
+
+def test_posing_half_a_real_head_invents_no_second_artery(real_data):
+    scan, truth = (
+        read_scan(real_data / "heads/dcmqa_asl_T1w.nii.gz"),
+        read_labels(real_data / "reference/dcmqa_asl_dseg.nii.gz"),
+    )
+    grid = canonical_grid(scan.grid)
+    middle = int(grid.to_voxel(labelled_points_mm(truth.with_array(truth.array % 3)).mean(axis=0))[0])
+    found = segment_scan(resample(scan, grid.crop(np.s_[: middle + 8, :, :])))
+    assert set(np.unique(found.array)) == {0, 1}
 
 
 @pytest.mark.parametrize("pitch_deg", [-47, 47])
@@ -167,8 +178,6 @@ def test_probabilities_and_boxes_lie_on_the_mask(phantom, mask, tmp_path):
 
 
 def test_a_real_head_upside_down_or_skull_stripped_is_refused(real_data):
-    from carotid_tf.imaging.resample import canonical_grid
-
     scan = read_scan(real_data / "heads" / "colin27_T1w.nii.gz")
     head = resample(scan, canonical_grid(scan.grid))
     tissue = (head.array > np.percentile(head.array, 60)) & (head.array < np.percentile(head.array, 99))
