@@ -56,6 +56,7 @@ def idif_study(
     `input_functions.csv` and `input_functions.html` list the whole study, worst first.
     """
     root, out = Path(dataset), Path(out)
+    patlak_min = patlak_min and float(patlak_min)  # So that 20 and 20.0 have one fingerprint.
     settings = Settings(
         None if fwhm_mm is None else as_fwhm(fwhm_mm).tolist(), aligned, recording, patlak_min
     )

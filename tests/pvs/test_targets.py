@@ -115,6 +115,6 @@ def test_recipes():
     adopted = fast.with_networks_of(paper)
     assert (adopted.widths, adopted.patch, adopted.training) == (paper.widths, 128, fast.training)
     assert paper.with_networks_of(fast).sc_gan is None
-    for override, message in (("patch=15", "multiple of 2"), ("training.patience=3", "needs validation")):
+    for override, message in (("patch=15", "multiple of 2"), ("training.patience=3", "nothing validates")):
         with pytest.raises(CarotidError, match=message):
             PvsRecipe.load("default", [override])
