@@ -7,7 +7,9 @@ BIN := .venv/bin
 demo: .venv/runs
 	$(BIN)/carotid-tf demo
 
+# Two processes of one thread each get more done than one of two.
 test: .venv/checks
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 \
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
 lint: .venv/checks

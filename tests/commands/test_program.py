@@ -77,7 +77,8 @@ def test_the_commands_in_the_docs_run_or_if_marked_parse(page, invoke, tmp_path,
     monkeypatch.chdir(tmp_path)
     for line in commands_in(page):
         command, words = main, shlex.split(line, comments=True)
-        if not line.endswith(("# needs data", "# needs a server")):
+        # tests/serving exports the bundled model, which is too slow to do twice.
+        if not line.endswith(("# needs data", "# needs a server")) and words[0] != "export":
             result = invoke(*words)
             assert result.exit_code == 0, f"{line}: {result.output}"
         while isinstance(command, click.Group):

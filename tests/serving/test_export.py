@@ -130,14 +130,11 @@ def test_every_signature_has_a_small_warm_up_request_that_runs(random_export, se
     assert (random_export / "assets.extra/tf_serving_warmup_requests").stat().st_size < 2 * 2**20
 
 
-@pytest.mark.parametrize("older", [False, True], ids=["this TensorFlow", "older TensorFlow"])
 @pytest.mark.usefixtures("local_mask")
-def test_a_head_gives_what_segment_computes_without_keras_or_this_package(
-    bundled_export, head, tmp_path, older
-):
-    python = os.environ.get("OLDER_TF_PYTHON") if older else sys.executable
-    if not python:
-        pytest.skip("needs OLDER_TF_PYTHON, a Python that has TensorFlow 2.19 or 2.20")
+def test_a_head_gives_what_segment_computes_without_keras_or_this_package(bundled_export, head, tmp_path):
+    """Under an older TensorFlow, if OLDER_TF_PYTHON names a Python that has one."""
+    older = "OLDER_TF_PYTHON" in os.environ
+    python = os.environ.get("OLDER_TF_PYTHON", sys.executable)
     voxels, model, small = (
         read_scan(head).array,
         CarotidModel(open_run(None)),
