@@ -1,6 +1,5 @@
 """A run folder: what a training was asked to do, what it has done so far, and the model that it made."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from carotid_tf.annotations.cohort import Case
 from carotid_tf.engine import format_1
 from carotid_tf.engine.weights import copy_weights
 from carotid_tf.errors import CarotidError, naming
-from carotid_tf.files import atomic, fingerprint, write_json
+from carotid_tf.files import atomic, digest, fingerprint, write_json
 from carotid_tf.recipes.constants import Constants
 from carotid_tf.recipes.settings import Recipe
 
@@ -79,7 +78,7 @@ class Run:
     def identity(self) -> str:
         """A name for the model that changes whenever its weights or its constants do."""
         weights, constants = fingerprint(self.model), self.entry("constants", dict)
-        return _digest([weights, constants]) if constants else weights
+        return digest([weights, constants]) if constants else weights
 
     def publish(self, weights: Mapping[str, Path], dtype: str) -> None:
         """End the run, with the weights of these fits as its model."""
@@ -94,7 +93,7 @@ def cohort_fingerprints(cases: Sequence[Case], columns: Sequence[str]) -> dict[s
 
     def of(case: Case) -> str:
         contents = [fingerprint(case.files[column]) for column in columns if column in case.files]
-        return _digest([case.subject, case.dataset, contents])
+        return digest([case.subject, case.dataset, contents])
 
     return {case.name: of(case) for case in cases}
 
@@ -139,10 +138,6 @@ def _locked(path: Path) -> Iterator[None]:
         raise CarotidError(f"{path}: cannot be written: {error.strerror}") from None
     with lock:
         yield
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _differences(stored: Any, asked: Any, ignored: Container[str], name: str = "") -> list[str]:
